@@ -1,0 +1,49 @@
+package app
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+
+	"steersman/internal/git"
+	"steersman/internal/verdict"
+)
+
+// Session is one caller's view: who calls, from where, and what has been
+// opened for them. It serves one call at a time.
+type Session struct {
+	Dir     string         // the caller's folder, absolute
+	Store   string         // a store that the caller named, or ""
+	Actor   string         // the name that the caller's rows carry
+	Person  verdict.Person // nil unless a human can be asked
+	Remarks io.Writer      // progress and warnings
+
+	repo   *git.Repo
+	opened []io.Closer
+}
+
+// Path resolves a path that the caller gave.
+func (s *Session) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir, path)
+}
+
+// Repo returns the checkout that the caller is in.
+func (s *Session) Repo() (repo *git.Repo, err error) {
+	if s.repo == nil {
+		s.repo, err = git.Find(s.Dir)
+	}
+	return s.repo, err
+}
+
+// Close releases what the session's operations opened.
+func (s *Session) Close() error {
+	var err error
+	for _, c := range s.opened {
+		err = errors.Join(err, c.Close())
+	}
+	s.opened = nil
+	return err
+}
