@@ -52,5 +52,8 @@ type Ledger interface {
 	Stream(ctx context.Context, stream string, after uint64) iter.Seq2[Row, error]
 	// Body returns the body that row names, checked against its hash.
 	Body(ctx context.Context, row Row) ([]byte, error)
+	// Scan yields, oldest first, the rows with a seq above after whose path
+	// starts with prefix.
+	Scan(ctx context.Context, prefix string, after uint64) iter.Seq2[Row, error]
 	Close() error
 }
