@@ -73,3 +73,16 @@ func (r *Repo) Main() string {
 func (r *Repo) Private(names ...string) string {
 	return filepath.Join(append([]string{r.Common, "steer"}, names...)...)
 }
+
+// Lend marks the repository at dir as an agent's checkout of r.
+func (r *Repo) Lend(dir string) error {
+	return writeFiles(filepath.Join(dir, ".git"), map[string]string{"steer/origin": r.Root + "\n"})
+}
+
+// Origin returns the checkout that r was lent from, or r if it is not on loan.
+func (r *Repo) Origin() (*Repo, error) {
+	if origin, ok := pointer(r.Private("origin"), ""); ok {
+		return Find(origin)
+	}
+	return r, nil
+}

@@ -1,0 +1,56 @@
+// Bench times steer beside its peers and the machine's floor, and says whether
+// each target holds. Run it from the top of the repository:
+//
+//	go run ./bench [SUITE...]
+//
+// It installs the peers from npm into the user's cache folder.
+package main
+
+import (
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"slices"
+	"text/tabwriter"
+)
+
+// suites maps a name to its measurements. Each file adds its own.
+var suites = map[string]func(*bench){}
+
+func main() {
+	log.SetFlags(0)
+	names := os.Args[1:]
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(suites))
+	}
+	for _, name := range names {
+		if suites[name] == nil {
+			log.Fatalf("no suite %q; there are %v", name, slices.Sorted(maps.Keys(suites)))
+		}
+	}
+	if !runAll(names) {
+		os.Exit(1)
+	}
+}
+
+func runAll(names []string) bool {
+	b := newBench()
+	defer os.RemoveAll(b.root)
+	for _, name := range names {
+		log.Printf("measuring %s", name)
+		suites[name](b)
+	}
+	ok := true
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
+	fmt.Fprintln(w, "| Work\t| steer\t| Beside\t| Ratio\t| Target\t| Holds\t|\n|---\t|---\t|---\t|---\t|---\t|---\t|")
+	for _, r := range b.rows {
+		holds := "yes"
+		if !r.holds {
+			holds, ok = "NO", false
+		}
+		fmt.Fprintf(w, "| %s\t| %s\t| %s\t| %s\t| %s\t| %s\t|\n", r.work, r.ours, r.beside, r.ratio, r.target, holds)
+	}
+	must(w.Flush())
+	return ok
+}
