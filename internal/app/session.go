@@ -19,6 +19,7 @@ type Session struct {
 	Remarks io.Writer      // progress and warnings
 
 	repo   *git.Repo
+	git    *git.Objects
 	opened []io.Closer
 }
 
