@@ -1,57 +1,117 @@
 // Package sandbox is the one way to run anything that an agent wrote or chose.
+//
+// A confined command sees the system's programs, installed toolchains and what
+// its Command names, and nothing else: not the user's home, variables, other
+// processes or network. Confined or not, no process that it starts outlives
+// Run, even if the caller is killed.
+//
+// docs/sandbox.md says what each Level cannot enforce.
 package sandbox
 
 import (
-	"context"
-	"errors"
 	"io"
-	"os/exec"
 	"time"
 
-	"steersman/internal/fault"
+	"steersman/internal/git"
 )
 
 // Level names the protection that really held for a run.
 type Level string
 
-// Unconfined is no protection at all.
-const Unconfined Level = "unconfined"
+// The levels, strongest first.
+const (
+	// Full is Landlock and seccomp inside namespaces of the command's own.
+	Full Level = "full"
+	// Landlock is Landlock and seccomp alone, where namespaces are forbidden.
+	Landlock Level = "landlock"
+	// Seatbelt is the sandbox of macOS.
+	Seatbelt Level = "seatbelt"
+	// Unconfined is no protection at all.
+	Unconfined Level = "unconfined"
+)
 
-// Command is a process to run, and what it may touch.
+// Command is a process to run, and what it may touch. Paths are absolute.
 type Command struct {
 	Args           []string
 	Dir            string
-	Env            []string // NAME=value, on top of what is passed on from this process
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	Timeout        time.Duration // 0 for none
-	Unconfined     bool
+	Env            []string  // NAME=value; overrides what is passed on and what the sandbox sets
+	Unset          []string  // variables not to pass on; a name may end in *
+	Stdin          io.Reader // nil for none
+	Stdout, Stderr io.Writer // nil to discard; if they are equal, output keeps its order
+	Timeout        time.Duration
+	Unconfined     bool // pass on the whole environment, and ignore all below but Grants' variables and limits
+
+	// Grants is what the policy adds. The shorter of its time limit and
+	// Timeout applies; with neither, there is none.
+	Grants Grants
+	// Checkout is the top of the tree that the command may write. It defaults
+	// to Dir.
+	Checkout string
+	// Repo is the user's repository, if Checkout is it or an export of it. Its
+	// git directories become readable but not writable, its store and steer's
+	// private files are hidden, and relative paths in Grants.Read are lent
+	// from it.
+	Repo *git.Repo
+	// Writable and Readable open more folders or files, even inside steer's own
+	// folders. A Readable path inside a writable one stays read-only.
+	Writable, Readable []string
+	// Lent shows host paths, read-only, at places inside Checkout.
+	Lent []Loan
+	// Hidden closes paths inside those that are open.
+	Hidden []string
+	// Cache is a folder, made if need be, in which build tools keep their
+	// caches. Runs that share it can influence each other. If it is empty,
+	// caches last for one run. HOME and TMPDIR always do.
+	Cache string
 }
+
+// Loan shows the host's file or folder From at the path At, which is inside
+// the checkout or relative to it. Relative links in a lent folder, such as the
+// workspace links of node_modules, resolve from At. A From that does not exist
+// is skipped.
+//
+// Run leaves something at At: an empty mount point or, without namespaces, a
+// copy of the file or a folder of links. So lend only into a disposable tree.
+type Loan struct {
+	From, At string
+	// Scratch lets the command add entries to a lent folder, as Vite and Jest
+	// do in node_modules. They never reach From.
+	Scratch bool
+}
+
+// Limit names a limit as steer.yaml does.
+type Limit string
+
+// The limits that can end a command.
+const (
+	TimeLimit    Limit = "time"
+	MemoryLimit  Limit = "memory"
+	ProcessLimit Limit = "processes"
+	OutputLimit  Limit = "output"
+)
 
 // Result says how a command ended.
 type Result struct {
-	Exit     int
-	TimedOut bool
-	Level    Level
+	Exit     int      `json:"exit"` // 128+N after signal N; never 0 after a limit
+	TimedOut bool     `json:"timed_out"`
+	Level    Level    `json:"level"`
+	Gaps     []string `json:"gaps,omitempty"`  // what this level could not enforce here
+	Limit    Limit    `json:"limit,omitempty"` // the limit that ended it; Denials explains it too
+	Denials  []Denial `json:"denials,omitempty"`
 }
 
-// Run runs c to its end. An error means that it could not be started, or that
-// ctx ended; a command that fails is a Result.
-func Run(ctx context.Context, c Command) (Result, error) {
-	if !c.Unconfined {
-		return Result{}, fault.Break("no sandbox works here").Next("add --unconfined to go on without one")
-	}
-	limited, cancel := ctx, func() {}
-	if c.Timeout > 0 {
-		limited, cancel = context.WithTimeout(ctx, c.Timeout)
-	}
-	defer cancel()
-	cmd := exec.CommandContext(limited, c.Args[0], c.Args[1:]...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Stdin, c.Stdout, c.Stderr
-	cmd.Env = append(cmd.Environ(), c.Env...)
-	cmd.WaitDelay = time.Second
-	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
-		return Result{}, errors.Join(err, ctx.Err())
-	}
-	return Result{Exit: cmd.ProcessState.ExitCode(), TimedOut: limited.Err() != nil, Level: Unconfined}, nil
+// Denial is something that the command was refused. Hosts and limits are seen
+// by the sandbox itself. Paths and services are picked from the error messages
+// of a command that failed, so they explain a failure and prove nothing.
+type Denial struct {
+	Kind    string `json:"kind"`          // read, write, host, service or limit
+	Target  string `json:"target"`        // the path, host, port or limit
+	Message string `json:"message"`       // one line that names the target
+	Fix     string `json:"fix,omitempty"` // the lines to add to steer.yaml; empty if it should stay closed
+}
+
+// Support is what confinement comes to on this machine.
+type Support struct {
+	Level Level    `json:"level"`
+	Gaps  []string `json:"gaps"`
 }
