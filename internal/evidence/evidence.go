@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"steersman/internal/sandbox"
 )
 
 // Result is the answer of a check. Only Pass supports completion.
@@ -31,7 +33,7 @@ const (
 // Evidence is one check of one tree.
 type Evidence struct {
 	Result     Result      `json:"result"`
-	Cause      string      `json:"cause,omitempty"` // why it is inconclusive
+	Cause      string      `json:"cause,omitempty"` // why it is inconclusive, or would be without its refusals
 	Tree       string      `json:"tree"`
 	Base       string      `json:"base"`
 	Definition string      `json:"definition"` // digest of what was asked
@@ -40,14 +42,37 @@ type Evidence struct {
 	Tests      Counts      `json:"tests"`
 	Criteria   []Criterion `json:"criteria"`
 	Findings   []Finding   `json:"findings"`
+
+	Gaps     []string         `json:"gaps,omitempty"` // what that level could not enforce
+	Grants   sandbox.Grants   `json:"grants,omitzero"`
+	Lent     []string         `json:"lent,omitempty"` // ignored files and folders that the commands could read
+	Denials  []sandbox.Denial `json:"denials,omitempty"`
+	Coverage *Coverage        `json:"coverage,omitempty"` // nil if no changed line was measured
+	// Log names the commands' full output, which is kept in the user's cache.
+	Log string `json:"log,omitempty"`
+	// Ran is the packed list of tests, for HasTest. It is no part of the
+	// digest, so it can be left out where the evidence is only shown.
+	Ran []byte `json:"ran,omitempty"`
 }
 
 // Step is one command that steer ran.
 type Step struct {
-	Name    string `json:"name"` // build, lint, test or coverage
+	Name    string `json:"name"` // setup, build, lint, test or coverage
 	Command string `json:"command"`
 	Exit    int    `json:"exit"`
+	Project string `json:"project,omitempty"` // its folder, unless that is the top
 }
+
+// Coverage counts the changed lines that hold code, and those that a test ran.
+type Coverage struct {
+	Changed int     `json:"changed"`
+	Covered int     `json:"covered"`
+	Floor   float64 `json:"floor,omitempty"`
+}
+
+// Percent is the covered share, rounded down to a tenth so that it never
+// seems to reach a floor that it misses.
+func (c Coverage) Percent() float64 { return float64(c.Covered*1000/max(c.Changed, 1)) / 10 }
 
 // Counts sums up the tests.
 type Counts struct {
@@ -74,11 +99,14 @@ type Finding struct {
 	// Key names this finding in every run on the same change, on any machine.
 	Key    string `json:"key"`
 	Waived bool   `json:"waived,omitempty"`
+	Detail string `json:"detail,omitempty"` // the gist of the output, or the lines in question
 }
 
 // Digest is what a verdict signs.
 func (e *Evidence) Digest() string {
-	data, _ := json.Marshal(e) // holds only strings and numbers
+	signed := *e
+	signed.Ran = nil
+	data, _ := json.Marshal(signed) // holds only strings and numbers
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
