@@ -66,7 +66,7 @@ func Audit(t *Task, all []Summary) rubric.Report {
 	if loop := cycle(t.Summary, byKey); loop != nil {
 		add("cycles", depends.Line, map[string][]string{"text": {strings.Join(loop, " → ")}})
 	}
-	if _, stem := place(t.Path); !SameID(t.ID, strings.TrimSuffix(stem, slugOf(t.Path))) {
+	if _, stem := place(t.Path); !SameID(t.ID, namedID(t.Path)) {
 		id, _ := doc.Front.Field("id")
 		add("misnamed", id.Line, map[string][]string{"id": {t.ID}, "text": {stem}})
 	}

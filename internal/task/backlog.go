@@ -2,6 +2,7 @@ package task
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
 
@@ -143,17 +144,39 @@ func (b *backlog) retotal() {
 	}
 }
 
-// remove takes out the row on line i, and leaves a placeholder if it was its section's last.
-func (b *backlog) remove(i int) {
-	start, end := b.around(i)
-	wasListed := b.lines[i].kind == listRow && b.lines[start].kind == heading
-	b.lines = slices.Delete(b.lines, i, i+1)
-	if wasListed && !slices.ContainsFunc(b.lines[start:end-1], func(l backlogLine) bool { return l.isRow() || l.kind == placeholder }) {
-		b.insert(i, emptySection)
+// remove takes out the rows that drop picks, which it asks in order. The last
+// row of a section leaves a placeholder.
+func (b *backlog) remove(drop func(section string, row *backlogLine) bool) {
+	kept := make([]backlogLine, 0, len(b.lines))
+	for start, end := 0, 0; start < len(b.lines); start = end {
+		_, end = b.around(start)
+		head, top, gap := b.lines[start], len(kept), -1
+		if head.kind != heading {
+			head.name = ""
+		}
+		for i := start; i < end; i++ {
+			if l := &b.lines[i]; !l.isRow() || !drop(head.name, l) {
+				kept = append(kept, *l)
+			} else {
+				gap = len(kept)
+			}
+		}
+		if gap < 0 || head.kind != heading {
+			continue
+		}
+		if !holdsRows(kept[top:]) && !strings.HasPrefix(kept[gap-1].text, "|") {
+			kept = slices.Insert(kept, gap, classify(savedLine{emptySection, b.end}))
+		}
+		if head.to > 0 {
+			kept[top].put(countsOf(kept[top:]))
+		}
 	}
-	if start < i {
-		b.recount(start)
-	}
+	b.lines = kept
+}
+
+// holdsRows reports whether some lines are a place for rows.
+func holdsRows(lines []backlogLine) bool {
+	return slices.ContainsFunc(lines, func(l backlogLine) bool { return l.isRow() || l.kind == placeholder })
 }
 
 // addSection adds a heading among those of its kind, and returns its line.
@@ -164,7 +187,7 @@ func (b *backlog) addSection(name string) int {
 			continue
 		}
 		_, end := b.around(i)
-		if !slices.ContainsFunc(b.lines[i:end], func(l backlogLine) bool { return l.isRow() || l.kind == placeholder }) {
+		if !holdsRows(b.lines[i:end]) {
 			continue
 		}
 		if counted = counted || b.lines[i].to > 0; first < 0 {
@@ -194,30 +217,53 @@ func (b *backlog) addSection(name string) int {
 	return at
 }
 
-// add puts a row for t in its section, after the last that sorts before it.
-// row is the text of one that is being moved, or "".
-func (b *backlog) add(t Summary, row string) {
-	start := b.section(b.home(t))
-	if start < 0 {
-		start = b.addSection(b.home(t))
+// newcomer is a task that needs a row, and the text of the one that it had elsewhere, if any.
+type newcomer struct {
+	Summary
+	row string
+}
+
+// add puts each task's row in its section, after the last that sorts before it.
+func (b *backlog) add(tasks ...newcomer) {
+	homes := map[string][]newcomer{}
+	for _, t := range tasks {
+		homes[b.home(t.Summary)] = append(homes[b.home(t.Summary)], t)
 	}
-	_, end := b.around(start)
-	at, kind, stem := -1, listRow, stemOf(t)
-	for i := start; i < end; i++ {
-		if l := &b.lines[i]; l.isRow() && strings.TrimLeft(l.name, "*`[") < stem {
-			at, kind = i+1, l.kind
-		} else if l.isRow() && at < 0 {
-			at, kind = i, l.kind
+	for _, name := range slices.Sorted(maps.Keys(homes)) {
+		start := b.section(name)
+		if start < 0 {
+			start = b.addSection(name)
 		}
+		b.addTo(start, homes[name])
+		b.recount(start)
 	}
-	if at < 0 {
-		at = b.makeRoom(start, end)
+}
+
+// addTo merges rows into the section whose heading is on line start.
+func (b *backlog) addTo(start int, tasks []newcomer) {
+	slices.SortFunc(tasks, func(x, y newcomer) int { return strings.Compare(stemOf(y.Summary), stemOf(x.Summary)) })
+	_, end := b.around(start)
+	first, kind := slices.IndexFunc(b.lines[start:end], func(l backlogLine) bool { return l.isRow() }), listRow
+	if first >= 0 {
+		first, kind = start+first, b.lines[start+first].kind
+	} else {
+		first = b.makeRoom(start, end)
+		end = first
 	}
-	if classify(savedLine{text: row}).kind != kind {
-		row = rowFor(t, kind)
+	var merged []backlogLine // from the end backwards, as tasks is
+	for _, t := range tasks {
+		for stem := stemOf(t.Summary); end > first && (!b.lines[end-1].isRow() || strings.TrimLeft(b.lines[end-1].name, "*`[") >= stem); end-- {
+			merged = append(merged, b.lines[end-1])
+		}
+		row := classify(savedLine{t.row, b.end})
+		if row.kind != kind {
+			row = classify(savedLine{rowFor(t.Summary, kind), b.end})
+		}
+		row.setStatus(t.Status)
+		merged = append(merged, row)
 	}
-	b.insert(at, row)
-	b.recount(start)
+	slices.Reverse(merged)
+	b.lines = slices.Replace(b.lines, end, end+len(merged)-len(tasks), merged...)
 }
 
 // makeRoom returns where the first row of a section goes: in the place of its
@@ -238,12 +284,9 @@ func (b *backlog) makeRoom(start, end int) int {
 	return at + 1
 }
 
-// setStatus makes the row on line i say status.
-func (b *backlog) setStatus(i int, status Status) {
-	if l := &b.lines[i]; l.text[l.from:l.to] != string(status) {
-		l.put(string(status))
-		l.status = status
-	}
+// misplaced reports whether t's row, in a section, is under another state's heading.
+func (b *backlog) misplaced(section string, t Summary) bool {
+	return b.grouped && isStateSection(section) && !strings.EqualFold(section, b.home(t))
 }
 
 // SetRow returns the backlog with t's status in t's row, which is added if it
@@ -259,20 +302,25 @@ func SetRow(data []byte, t Summary) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := -1
+	placed, moving := false, newcomer{Summary: t}
+	if b.grouped {
+		b.remove(func(section string, row *backlogLine) bool {
+			if row.key == k && b.misplaced(section, t) {
+				moving.row = row.text
+				return true
+			}
+			return false
+		})
+	}
 	for i := range b.lines {
 		if b.lines[i].key == k {
-			b.setStatus(i, t.Status)
+			placed = true
+			b.lines[i].setStatus(t.Status)
 			b.recount(i)
-			at = i
 		}
 	}
-	if at < 0 {
-		b.add(t, "")
-	} else if start, _ := b.around(at); b.grouped && isStateSection(b.lines[start].name) && !strings.EqualFold(b.lines[start].name, b.home(t)) {
-		row := b.lines[at].text
-		b.remove(at)
-		b.add(t, row)
+	if !placed {
+		b.add(moving)
 	}
 	b.retotal()
 	return b.bytes(), nil
@@ -289,9 +337,7 @@ func NormalizeBacklog(data []byte) []byte {
 	var out []byte
 	own := strings.Split(starter, "\n")
 	for _, l := range b.lines {
-		written := l.kind == prose || l.kind == otherHeading ||
-			l.kind == heading && l.to == 0 && strings.Contains(l.name, " ") && !isStateSection(l.name)
-		if written && !slices.Contains(own, l.text) {
+		if l.isWritten() && !slices.Contains(own, l.text) {
 			out = append(append(out, l.text...), '\n')
 		}
 	}

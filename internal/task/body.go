@@ -59,24 +59,48 @@ func (e entry) text() string {
 }
 
 // entries returns the list items of some sections. People often leave the
-// details of a numbered item unindented, so bullets that follow one belong to it.
+// details of a numbered item unindented, so bullets that follow one belong to
+// it, as do steps that count from 1 before the outer count goes on.
 func entries(sections []rubric.Section) (found []entry) {
 	for _, s := range sections {
-		numbered := false
-		for _, b := range s.Blocks {
+		items := slices.DeleteFunc(slices.Clone(s.Blocks), func(b rubric.Block) bool { return b.Kind != rubric.ListItem })
+		numbered, steps := false, 0
+		for i, b := range items {
+			if numbered && steps <= i && b.Number == "1" {
+				steps = i + innerSteps(items[i:], found[len(found)-1].number)
+			}
 			switch prose := b.Prose(); {
-			case b.Kind != rubric.ListItem || prose == "":
-			case b.Number != "":
-				numbered, found = true, append(found, runOn(b.Line, b.Number, prose)...)
-			case numbered && !checkbox().MatchString(prose):
+			case prose == "":
+			case i < steps, numbered && b.Number == "" && !checkbox().MatchString(prose):
 				last := &found[len(found)-1]
 				last.parts = append(last.parts, prose)
+			case b.Number != "":
+				numbered, found = true, append(found, runOn(b.Line, b.Number, prose)...)
 			default:
 				found = append(found, entry{line: b.Line, parts: []string{prose}})
 			}
 		}
 	}
 	return found
+}
+
+// innerSteps returns how many items count up from 1 before the one that follows
+// outer, or 0 if the outer count never goes on.
+func innerSteps(items []rubric.Block, outer string) int {
+	last, _ := strconv.Atoi(outer)
+	next := 1
+	for i, b := range items {
+		switch b.Number {
+		case "":
+		case strconv.Itoa(next):
+			next++
+		case strconv.Itoa(last + 1):
+			return i
+		default:
+			return 0
+		}
+	}
+	return 0
 }
 
 // runOn splits a list that was written on one line: "1. **a**. 2. **b**."

@@ -17,7 +17,7 @@ const (
 
 var (
 	criterionLabel = lazily(`^[*_]*(?i:AC)[ -]?#?(?:(\d+)\b|for (` + clauseRefs + `))[*_.:)]*`)
-	traceMark      = lazily(`[*_]?\((?i:traces?(?:[_ -]to)?):? ?([^)]*)\)[*_]?|\b(?i:traces[_ ]to): ?(` + clauseRefs + `)|\((§1 ?#[^)]*)\)`)
+	traceMark      = lazily(`[*_]?\((?i:traces?(?:[_ -]to)?):? ?([^)]*)\)[*_]?|\b(?i:traces[_ ]to): ?(` + clauseRefs + `)|\((§1 ?#` + clauseRefs + `)\)`)
 	keepsMark      = lazily(`(?i)[*_]?\(keeps behaviou?r\)[*_]?`)
 	// After prose, "test:" is a mark only if a name follows it.
 	proofMark = lazily("(?:^|[-–—(;,.*)`] ?)[*_]*\\b(?i:(tests?|verify))[*_]*:[*_]*(?: |$)?|\\b(?i:(tests?)): ?(?:`|Test|test_)")

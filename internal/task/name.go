@@ -117,3 +117,9 @@ func slugOf(taskPath string) string {
 	_, slug, _ := cutID(stem)
 	return slug
 }
+
+// namedID returns the id in a task's name.
+func namedID(taskPath string) string {
+	_, stem := place(taskPath)
+	return strings.TrimSuffix(stem, slugOf(taskPath))
+}

@@ -34,9 +34,21 @@ type backlogLine struct {
 
 func (l *backlogLine) isRow() bool { return l.kind == listRow || l.kind == tableRow }
 
+// isWritten reports whether the line is a person's, as no line that steer writes could be.
+func (l *backlogLine) isWritten() bool {
+	return l.kind == prose || l.kind == otherHeading ||
+		l.kind == heading && l.to == 0 && strings.Contains(l.name, " ") && !isStateSection(l.name)
+}
+
 // put replaces the line's status or counts.
 func (l *backlogLine) put(s string) {
 	l.text, l.to = l.text[:l.from]+s+l.text[l.to:], l.from+len(s)
+}
+
+func (l *backlogLine) setStatus(s Status) {
+	if l.status = s; l.text[l.from:l.to] != string(s) {
+		l.put(string(s))
+	}
 }
 
 func classify(line savedLine) backlogLine {

@@ -145,7 +145,7 @@ func summarize(path, source string, front *rubric.Front) (Summary, error) {
 	dir, stem := place(path)
 	slug := slugOf(path)
 	s := Summary{
-		ID:        cmp.Or(front.Text("id"), strings.TrimSuffix(stem, slug)),
+		ID:        cmp.Or(front.Text("id"), namedID(path)),
 		Title:     cmp.Or(rubric.Fold(front.Text("title")), rubric.Fold(strings.ReplaceAll(slug, "-", " ")), stem),
 		Status:    Draft,
 		Class:     Product,
