@@ -22,7 +22,7 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Start")
 
-	section(root, "Work")
+	section(root, "Work", group("task", "Write tasks, and move them through their lifecycle", sh.taskNew(), sh.taskSync()))
 
 	section(root, "Decide")
 
