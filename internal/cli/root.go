@@ -28,7 +28,7 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Remember")
 
-	section(root, "Confine")
+	section(root, "Confine", sh.sandbox())
 
 	return root
 }

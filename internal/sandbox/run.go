@@ -1,43 +1,67 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os/exec"
-	"time"
+	"path/filepath"
+	"strings"
 
 	"steersman/internal/fault"
 )
 
-// Run runs c to its end, at the strongest level that works here. An error
-// means that it could not be started, or that ctx ended; a command that fails
-// is a Result. A program that is missing gives an error that matches
-// exec.ErrNotFound and ErrNotFound.
-func Run(ctx context.Context, c Command) (Result, error) {
-	if !c.Unconfined {
-		return Result{}, fault.Break("no sandbox works here").Next("add --unconfined to go on without one")
-	}
-	limited, cancel := ctx, func() {}
-	if c.Timeout > 0 {
-		limited, cancel = context.WithTimeout(ctx, c.Timeout)
-	}
-	defer cancel()
-	cmd := exec.CommandContext(limited, c.Args[0], c.Args[1:]...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Stdin, c.Stdout, c.Stderr
-	cmd.Env = append(cmd.Environ(), c.Env...)
-	cmd.WaitDelay = time.Second
-	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
-		return Result{}, errors.Join(err, ctx.Err())
-	}
-	return Result{Exit: cmd.ProcessState.ExitCode(), TimedOut: limited.Err() != nil, Level: Unconfined}, nil
-}
-
 // ErrNotFound is in the error of a command whose program is missing.
 var ErrNotFound = exec.ErrNotFound
 
+// Run runs c to its end, at the strongest level that works here. An error
+// means that it could not be started, or that ctx ended; a command that fails
+// is a Result. Where no sandbox works the error is fault.Broken, unless c is
+// Unconfined. Run may be called from many goroutines at once.
+func Run(ctx context.Context, c Command) (Result, error) {
+	if len(c.Args) == 0 {
+		return Result{}, fault.Input("there is no command to run")
+	}
+	err := cmp.Or(ctx.Err(), c.Grants.Validate())
+	if err == nil {
+		c.Dir, err = filepath.Abs(c.Dir)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	c.Checkout = cmp.Or(c.Checkout, c.Dir)
+	return run(ctx, c)
+}
+
 // Probe sets a sandbox up, tries what it must refuse, and reports what held.
-// Where none works, it returns the error that Run would.
+// Where none works, it returns the error that Run would. Every run makes the
+// same tries, so there is no need to probe first.
 func Probe(ctx context.Context) (Support, error) {
-	r, err := Run(ctx, Command{Args: []string{"true"}})
-	return Support{Level: r.Level, Gaps: r.Gaps}, err
+	r, err := run(ctx, Command{Dir: "/"})
+	return Support{Level: r.Level, Gaps: append([]string{}, r.Gaps...)}, err
+}
+
+func noSandbox(reasons ...string) error {
+	return fault.Break("no sandbox works here (%s)", strings.Join(reasons, "; ")).Next(
+		"use Linux (on Windows, WSL 2) with user namespaces allowed or with Landlock and a kernel from 6.2; "+
+			"or go on unprotected with --unconfined, or with `unconfined: true` in %s", settingsFile())
+}
+
+// Defaults for a confined command; an unconfined one has only the limits stated.
+const (
+	defaultMemory    = 8 << 30
+	defaultProcesses = 1024
+	defaultOutput    = 1 << 30
+)
+
+func (c Command) bounds() bounds {
+	b, _ := c.Grants.Limits.parse() // Run has validated them
+	if c.Timeout > 0 {
+		b.time = min(cmp.Or(b.time, c.Timeout), c.Timeout)
+	}
+	if !c.Unconfined {
+		b.memory = cmp.Or(b.memory, defaultMemory)
+		b.processes = cmp.Or(b.processes, defaultProcesses)
+		b.output = cmp.Or(b.output, defaultOutput)
+	}
+	return b
 }

@@ -1,0 +1,225 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"steersman/internal/fault"
+	"steersman/internal/sandbox/warden"
+)
+
+// system lists the folders of programs and libraries, on Linux and macOS.
+var system = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys",
+	"/nix/store", "/gnu/store", "/snap", "/home/linuxbrew/.linuxbrew", "/run/current-system",
+	"/System", "/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Library/Apple", "/Applications",
+	"/private/var/db/timezone", "/private/var/select",
+}
+
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+// layout turns a Command into the view of the file system that it gets.
+type layout struct {
+	Command
+	level  Level
+	view   warden.View
+	links  map[string]string
+	guards []guard
+	gaps   []string
+}
+
+func lay(c Command, level Level, p places, t *tools) (*layout, error) {
+	l := &layout{Command: c, level: level, links: map[string]string{}}
+	for _, path := range system {
+		l.open(path, warden.Read, warden.File)
+	}
+	for _, path := range devices {
+		l.open(path, warden.Write, warden.Device)
+	}
+	if level == Full {
+		for _, path := range []string{p.temp, p.tmp, "/dev/shm"} {
+			l.view = l.view.With(warden.Rule{Path: path, Access: warden.Write, Kind: warden.Private})
+		}
+	} else {
+		l.open(p.temp, warden.Write, warden.File)
+	}
+	l.guards = guards(c)
+	if err := cmp.Or(l.openOwn(), l.openGranted()); err != nil {
+		return nil, err
+	}
+	l.openTools(t)
+	l.applyGuards()
+	err := l.lend()
+	l.prune()
+	return l, err
+}
+
+// open adds a rule for path, if there is such a path.
+func (l *layout) open(path string, access warden.Access, kind warden.Kind) {
+	if !exists(path) {
+		return
+	}
+	real := resolve(path)
+	if path = filepath.Clean(path); real != path && l.view.At(path) == warden.Hidden {
+		l.links[path] = real
+	}
+	l.view = l.view.With(warden.Rule{Path: real, Access: access, Kind: kind})
+}
+
+// openOwn opens what steer itself chose.
+func (l *layout) openOwn() error {
+	if l.Checkout != "" {
+		if warden.Within(resolve(expand("~")), resolve(l.Checkout)) || resolve(l.Checkout) == "/" {
+			return fault.Input("the sandbox would let the command write all of %s, and that holds your home folder", l.Checkout).
+				Next("run it in a project's own folder")
+		}
+		if _, err := os.Stat(l.Checkout); err != nil {
+			return fault.Input("%w", err)
+		}
+	}
+	if l.Cache != "" {
+		if err := os.MkdirAll(l.Cache, 0o700); err != nil {
+			return err
+		}
+	}
+	if l.Repo != nil {
+		l.open(l.Repo.Common, warden.Read, warden.File)
+		l.open(l.Repo.Dir, warden.Read, warden.File)
+	}
+	for _, path := range l.Readable {
+		l.open(path, warden.Read, warden.File)
+	}
+	for _, path := range append([]string{l.Checkout, l.Cache}, l.Writable...) {
+		l.open(path, warden.Write, warden.File)
+	}
+	if dir := resolve(l.Dir); dir != l.Dir && !warden.Within(l.Dir, l.Checkout) {
+		l.links[l.Dir] = dir
+	}
+	return nil
+}
+
+// openGranted opens what the policy names, but for the loans.
+func (l *layout) openGranted() error {
+	_, sockets, _ := l.Grants.services()
+	for _, grant := range []struct {
+		key    string
+		paths  []string
+		access warden.Access
+	}{{"read", l.Grants.Read, warden.Read}, {"write", l.Grants.Write, warden.Write}, {"services", sockets, warden.Read}} {
+		for _, entry := range grant.paths {
+			path, kind := expand(entry), warden.File
+			if !filepath.IsAbs(path) {
+				continue // the checkout is writable already, and loans come later
+			}
+			if err := l.mayGrant(grant.key, path); err != nil {
+				return err
+			}
+			if grant.key == "services" {
+				kind = warden.Socket
+			} else if grant.access == warden.Write && !exists(path) {
+				if err := os.MkdirAll(path, 0o777); err != nil {
+					return fault.Input("sandbox.write: %w", err)
+				}
+			} else if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeDevice != 0 {
+				kind = warden.Device
+			}
+			l.open(path, grant.access, kind)
+		}
+	}
+	if l.ownsGit() {
+		l.open(l.Repo.Common, warden.Write, warden.File)
+		l.open(l.Repo.Dir, warden.Write, warden.File)
+	}
+	return nil
+}
+
+// mayGrant refuses a path that no policy can open, and one that leads through
+// a link which a command could have planted.
+func (l *layout) mayGrant(key, path string) error {
+	real := resolve(path)
+	for _, g := range l.guards {
+		if g.firm && (g.access == warden.Hidden || key == "write") && warden.Within(real, resolve(g.path)) {
+			return fault.Input("sandbox.%s: %s cannot be granted: %s", key, path, g.why)
+		}
+	}
+	if l.planted(path) && real != filepath.Clean(path) && !l.planted(real) && (key != "read" || l.view.At(real) == warden.Hidden) {
+		return fault.Input("sandbox.%s: %s is a link to %s, outside the checkout", key, path, real).
+			Next("if that is meant, add %s to sandbox.%s in steer.yaml", abbreviate(real), key)
+	}
+	return nil
+}
+
+// planted reports whether path lies where a command may have put a link.
+func (l *layout) planted(path string) bool {
+	return l.view.At(filepath.Dir(path)) == warden.Write || l.Checkout != "" && warden.Within(path, l.Checkout) ||
+		l.Repo != nil && (warden.Within(path, l.Repo.Root) || warden.Within(path, l.Repo.Main()))
+}
+
+// openTools opens toolchains, the folders on PATH, the program and steer itself.
+func (l *layout) openTools(t *tools) {
+	add := func(path string, widen func(string) string) {
+		if !filepath.IsAbs(path) || l.view.At(path) == warden.Write || l.view.At(path) == warden.Read && !isLink(path) || !exists(path) {
+			return
+		}
+		real := resolve(path)
+		if l.planted(path) && !l.planted(real) || l.view.At(real) == warden.Write {
+			return
+		}
+		path = widen(path)
+		real = resolve(path)
+		if !warden.Within(resolve(expand("~")), real) && !warden.Within(l.Checkout, real) && real != resolve(os.TempDir()) &&
+			!slices.ContainsFunc(l.guards, func(g guard) bool { return g.firm && warden.Within(real, g.path) }) {
+			l.open(path, warden.Read, warden.File)
+		}
+	}
+	same := func(path string) string { return path }
+	for _, path := range t.readable {
+		add(path, same)
+	}
+	search := os.Getenv("PATH")
+	for _, entry := range l.Env {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			search = path
+		}
+	}
+	for _, dir := range filepath.SplitList(search) {
+		add(filepath.Clean(dir), installation)
+	}
+	if self, err := os.Executable(); err == nil {
+		add(self, same)
+	}
+	if len(l.Args) > 0 {
+		if program, err := exec.LookPath(l.Args[0]); err == nil && !l.planted(program) {
+			add(program, same)
+			add(resolve(program), same)
+		}
+	}
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&os.ModeSymlink != 0
+}
+
+// prune drops the rules that change nothing, since each costs a mount.
+func (l *layout) prune() {
+	var kept warden.View
+	for _, r := range l.view {
+		if above := kept.Rule(r.Path); r.Access != above.Access || r.Kind != warden.File || above.Kind != warden.File || r.Source != "" {
+			kept = append(kept, r)
+		}
+	}
+	l.view = kept
+}
+
+// abbreviate writes a path so that it holds on a teammate's machine too.
+func abbreviate(path string) string {
+	if dir := resolve(expand("~")); dir != "/" && warden.Within(path, dir) {
+		return "~" + path[len(dir):]
+	}
+	return path
+}

@@ -1,0 +1,127 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"steersman/internal/fault"
+	"steersman/internal/sandbox/warden"
+)
+
+// lend adds the caller's loans, and those that the policy's relative paths ask for.
+func (l *layout) lend() error {
+	loans, from := slices.Clone(l.Lent), l.Checkout
+	if l.Repo != nil {
+		from = l.Repo.Root
+	}
+	for _, path := range l.Grants.Read {
+		if !filepath.IsAbs(expand(path)) {
+			loans = append(loans, Loan{From: filepath.Join(from, path), At: path})
+		}
+	}
+	for _, loan := range loans {
+		if !exists(loan.From) {
+			continue
+		}
+		if err := l.mayGrant("read", loan.From); err != nil {
+			return err
+		}
+		if err := l.lendOne(loan); err != nil {
+			return fault.Input("lending %s: %w", loan.From, err)
+		}
+	}
+	return nil
+}
+
+func (l *layout) lendOne(loan Loan) error {
+	source, checkout, name := resolve(loan.From), resolve(l.Checkout), filepath.Clean(loan.At)
+	if filepath.IsAbs(name) {
+		name, _ = filepath.Rel(l.Checkout, name) // both are absolute
+	}
+	if !filepath.IsLocal(name) || name == "." {
+		return errors.New("its place must be inside the checkout")
+	}
+	at := filepath.Join(checkout, name)
+	if resolve(at) == source {
+		l.open(source, warden.Read, warden.File)
+		return nil
+	}
+	for _, g := range l.guards {
+		if g.access == warden.Hidden && warden.Within(g.path, source) && exists(g.path) {
+			return errors.New("it holds " + g.path + ", and " + g.why)
+		}
+	}
+	if resolve(at) != at || isLink(at) {
+		return errors.New(name + " is behind a link in the checkout")
+	}
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	// Scripts in a lent folder may name it by its own path, as those of a
+	// Python environment do.
+	if l.view.At(source) == warden.Hidden {
+		l.open(loan.From, warden.Read, warden.File)
+	}
+	if l.level == Full {
+		rule := warden.Rule{Path: at, Source: source, Access: warden.Read}
+		if loan.Scratch && info.IsDir() {
+			rule.Kind = warden.Layered
+		}
+		l.view = l.view.With(rule)
+		return nil
+	}
+	root, err := os.OpenRoot(checkout)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return mirror(root, name, source)
+	}
+	data, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	_ = root.Remove(name) // the copy of an earlier run is read-only
+	return root.WriteFile(name, data, info.Mode().Perm()&0o555)
+}
+
+// mirror stands in for a mount: it fills the folder name with links to the
+// entries of source. Entries that are links themselves are copied, so that
+// they resolve from here; npm and pnpm keep those in the top folder, in .bin
+// and in @scope folders.
+func mirror(root *os.Root, name, source string) error {
+	entries, err := os.ReadDir(source)
+	if err = cmp.Or(err, root.MkdirAll(name, 0o777)); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		here, target := filepath.Join(name, entry.Name()), filepath.Join(source, entry.Name())
+		switch {
+		case entry.IsDir() && slices.Contains([]string{".cache", ".vite", ".vite-temp", ".tmp"}, entry.Name()):
+			continue // tools make these again, and need to write them
+		case entry.IsDir() && (entry.Name() == ".bin" || strings.HasPrefix(entry.Name(), "@")):
+			err = mirror(root, here, target)
+		case entry.Type() == fs.ModeSymlink:
+			if target, err = os.Readlink(target); err != nil {
+				return err
+			}
+			fallthrough
+		default:
+			err = root.Symlink(target, here)
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}

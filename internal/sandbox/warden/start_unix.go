@@ -1,0 +1,123 @@
+//go:build unix
+
+package warden
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	name      = "steer-warden" // a process started under this name is a warden
+	controlFD = 3
+	maxPorts  = 125 // each has two listeners, and a message carries at most 253
+)
+
+// Warden is steer's handle on a warden.
+//
+// On the control socket, steer sends the Plan and perhaps later a request to
+// stop. The warden sends one byte, with its listeners attached, and then the
+// Report. If the socket closes, the warden kills the command at once.
+type Warden struct {
+	process *os.Process
+	control *net.UnixConn
+	encoder *gob.Encoder
+}
+
+// Start starts a warden, which waits for its plan. Close it after use.
+func Start(mode Mode, stdio [3]*os.File) (*Warden, error) {
+	self, attr, err := launch(mode)
+	if err != nil {
+		return nil, err
+	}
+	// In a session of its own it survives a signal to steer's process group.
+	attr.Setsid = true
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, err
+	}
+	process, err := os.StartProcess(self, []string{name, strconv.Itoa(int(mode))},
+		&os.ProcAttr{Env: []string{}, Files: append(stdio[:], theirs), Sys: attr})
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return &Warden{process: process, control: conn.(*net.UnixConn), encoder: gob.NewEncoder(conn)}, nil
+}
+
+func socketPair() (a, b *os.File, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	unix.CloseOnExec(fds[0])
+	unix.CloseOnExec(fds[1])
+	return os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control"), nil
+}
+
+// Begin hands the plan over. In Namespaces mode it returns listeners on the
+// command's own loopback, whose connections the caller must carry to the host.
+func (w *Warden) Begin(p Plan) (listeners []net.Listener, err error) {
+	if len(p.Ports) > maxPorts {
+		return nil, fmt.Errorf("more than %d services are granted", maxPorts-1)
+	}
+	if err := w.encoder.Encode(p); err != nil {
+		return nil, lost(err)
+	}
+	rights := make([]byte, unix.CmsgSpace(2*4*maxPorts))
+	_, n, _, _, err := w.control.ReadMsgUnix(make([]byte, 1), rights)
+	if err != nil || n == 0 {
+		return nil, lost(err)
+	}
+	messages, err := unix.ParseSocketControlMessage(rights[:n])
+	if err != nil {
+		return nil, err
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	for _, fd := range fds {
+		file := os.NewFile(uintptr(fd), "listener")
+		listener, listenErr := net.FileListener(file)
+		if err = errors.Join(err, listenErr, file.Close()); listenErr == nil {
+			listeners = append(listeners, listener)
+		}
+	}
+	return listeners, err
+}
+
+// Stop asks the command to end, and kills it if it does not. Call it at most
+// once, after Begin.
+func (w *Warden) Stop() { _ = w.encoder.Encode(true) } // it fails only if the command has ended
+
+// Wait waits until no process of the command is left.
+func (w *Warden) Wait() (r Report, err error) {
+	return r, lost(gob.NewDecoder(w.control).Decode(&r))
+}
+
+// Close ends the warden. It does not wait for the kernel to take the
+// namespaces apart, which takes longer than building them.
+func (w *Warden) Close() {
+	_ = w.control.Close()
+	go func() { _, _ = w.process.Wait() }()
+}
+
+func lost(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("the process that watches the command was killed")
+	}
+	return err
+}
