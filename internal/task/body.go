@@ -53,6 +53,8 @@ type entry struct {
 	parts  []string
 }
 
+func byLine(a, b entry) int { return a.line - b.line }
+
 func (e entry) text() string {
 	s := strings.Join(e.parts, " - ")
 	return s[len(checkbox().FindString(s)):]
@@ -67,7 +69,7 @@ func entries(sections []rubric.Section) (found []entry) {
 		numbered, steps := false, 0
 		for i, b := range items {
 			if numbered && steps <= i && b.Number == "1" {
-				steps = i + innerSteps(items[i:], found[len(found)-1].number)
+				steps = i + innerSteps(items[i:], found[len(found)-1])
 			}
 			switch prose := b.Prose(); {
 			case prose == "":
@@ -85,22 +87,25 @@ func entries(sections []rubric.Section) (found []entry) {
 }
 
 // innerSteps returns how many items count up from 1 before the one that follows
-// outer, or 0 if the outer count never goes on.
-func innerSteps(items []rubric.Block, outer string) int {
-	last, _ := strconv.Atoi(outer)
+// outer, or 0 if they are a list of their own. Where one count runs into the
+// other, only a colon at the end of outer tells.
+func innerSteps(items []rubric.Block, outer entry) (steps int) {
+	last, _ := strconv.Atoi(outer.number)
 	next := 1
 	for i, b := range items {
 		switch b.Number {
 		case "":
 		case strconv.Itoa(next):
-			next++
+			if next++; next == last+2 && strings.HasSuffix(outer.parts[0], ":") {
+				steps = i
+			}
 		case strconv.Itoa(last + 1):
 			return i
 		default:
-			return 0
+			return steps
 		}
 	}
-	return 0
+	return steps
 }
 
 // runOn splits a list that was written on one line: "1. **a**. 2. **b**."
@@ -178,7 +183,7 @@ func clauses(doc *rubric.Document) []Clause {
 	if len(found) == 0 {
 		found = keep(paragraphs(loose, clauseLabel()), emphatic(), false)
 	}
-	slices.SortStableFunc(found, func(a, b entry) int { return a.line - b.line })
+	slices.SortStableFunc(found, byLine)
 
 	all := []Clause{}
 	var count numbering

@@ -19,11 +19,11 @@ var (
 	criterionLabel = lazily(`^[*_]*(?i:AC)[ -]?#?(?:(\d+)\b|for (` + clauseRefs + `))[*_.:)]*`)
 	traceMark      = lazily(`[*_]?\((?i:traces?(?:[_ -]to)?):? ?([^)]*)\)[*_]?|\b(?i:traces[_ ]to): ?(` + clauseRefs + `)|\((§1 ?#` + clauseRefs + `)\)`)
 	keepsMark      = lazily(`(?i)[*_]?\(keeps behaviou?r\)[*_]?`)
-	// After prose, "test:" is a mark only if a name follows it.
-	proofMark = lazily("(?:^|[-–—(;,.*)`] ?)[*_]*\\b(?i:(tests?|verify))[*_]*:[*_]*(?: |$)?|\\b(?i:(tests?)): ?(?:`|Test|test_)")
-	reference = lazily(`(?:§\d+ ?#|[#§])?((?:(?:R|REQ|N?FR|C)-?)?\d+(?:\.\d+)*)(?:(?: ?(?:–|\.\.) ?|[-—])#?(\d+(?:\.\d+)*))?`)
-	otherPart = lazily(`§(?:[2-9]|1\d).*|\bTASK-.*`)
-	codeSpan  = lazily("`+([^`]+)`+")
+	proofMark      = lazily("(?:^|[-–—(;,.*)`] ?)[*_]*\\b(?i:(tests?|verify))[*_]*:")
+	bareProofMark  = lazily("\\b(?i:(tests?)): ?(?:`|Test|test_)|\\b(verify):") // with no dash before it, so a last resort
+	reference      = lazily(`(?:§\d+ ?#|[#§])?((?:(?:R|REQ|N?FR|C)-?)?\d+(?:\.\d+)*)(?:(?: ?(?:–|\.\.) ?|[-—])#?(\d+(?:\.\d+)*))?`)
+	otherPart      = lazily(`§(?:[2-9]|1\d).*|\bTASK-.*`)
+	codeSpan       = lazily("`+([^`]+)`+")
 	// testName is how a test's name looks where nothing says that it is one.
 	testName    = lazily(`^(?:[^\s:]+::)?(?:Test[A-Z0-9_]\S*|test_\w+|\w+_test(?:_\w+)?|t\d+_\w+)$|^\S*(?:test|spec)\S*\.\w+::\S`)
 	criteriaRef = lazily(`\b(?i:ACs?)[ _-]?#?(\d+(?:(?:, ?| and | ?[-–] ?)#?\d+\b)*)`)
@@ -33,9 +33,8 @@ var (
 func criteria(doc *rubric.Document, clauses []Clause) []Criterion {
 	sections := part(doc, criteriaHeadings)
 	found := entries(sections)
-	if len(found) == 0 {
-		found = tableEntries(sections)
-	}
+	found = append(found, tableEntries(sections, len(found) == 0)...)
+	slices.SortStableFunc(found, byLine)
 	if len(found) == 0 {
 		found = paragraphs(sections, criterionLabel())
 	}
@@ -54,10 +53,14 @@ func criteria(doc *rubric.Document, clauses []Clause) []Criterion {
 	return all
 }
 
-// tableEntries writes each row of a table of criteria as the list item that says the same.
-func tableEntries(sections []rubric.Section) (found []entry) {
+// tableEntries writes each row of a table of criteria as the list item that
+// says the same. Beside a list, only a table with a column of tests is one.
+func tableEntries(sections []rubric.Section, alone bool) (found []entry) {
 	for _, s := range sections {
 		for _, b := range s.Blocks {
+			if !alone && !slices.Contains(b.Columns, "test") && !slices.Contains(b.Columns, "tests") {
+				continue
+			}
 			for _, row := range b.Rows {
 				e := entry{line: row.Line}
 				for i, cell := range row.Cells {
@@ -107,19 +110,25 @@ func readCriterion(s string, clauses clauseIndex) (c Criterion) {
 	}
 
 	marks := proofMark().FindAllStringSubmatchIndex(rubric.MaskCode(s), -1)
+	if marks == nil {
+		marks = bareProofMark().FindAllStringSubmatchIndex(rubric.MaskCode(s), -1)
+	}
 	var manual []string
+	var tests [][]string
 	for _, at := range slices.Backward(marks) {
-		start, end := max(at[2], at[4]), max(at[3], at[5])
+		start, end := max(at[2], at[len(at)-2]), max(at[3], at[len(at)-1]) // of the group that matched
 		_, value, _ := strings.Cut(s[end:], ":")
 		value = strings.Trim(strings.TrimLeft(value, "*_"), punctuation)
 		if strings.EqualFold(s[start:end], "verify") {
 			manual = append(manual, value)
 		} else {
-			c.Tests = append(testsIn(value), c.Tests...)
+			tests = append(tests, testsIn(value))
 		}
 		s = strings.TrimSuffix(strings.TrimSuffix(s[:start], " **"), "(")
 	}
 	slices.Reverse(manual)
+	slices.Reverse(tests)
+	c.Tests = slices.Concat(tests...)
 	c.Manual, c.Text = strings.Trim(strings.Join(manual, "; "), punctuation), rubric.Fold(strings.Trim(s, punctuation))
 	if len(marks) == 0 {
 		c.Tests = slices.DeleteFunc(codeSpans(s), func(name string) bool { return !testName().MatchString(name) })
@@ -134,15 +143,17 @@ func codeSpans(s string) (spans []string) {
 	return spans
 }
 
-// testsIn reads what stands where tests are named: code spans or, if there are
-// none, bare names. Prose there names no test.
+// testsIn reads what stands where tests are named: code spans, words that look
+// like tests and, if there is no code span, any word that stands alone.
 func testsIn(s string) []string {
 	names := codeSpans(s)
-	if names == nil {
-		for name := range strings.SplitSeq(strings.NewReplacer(" and ", ",", ";", ",", "<br>", ",").Replace(s), ",") {
-			name, _, isProse := strings.Cut(strings.Trim(name, ` .()"'`), " ")
-			if !isProse || testName().MatchString(name) {
-				names = append(names, name)
+	quoted := len(names) > 0
+	bare := strings.NewReplacer(" and ", ",", ";", ",", "<br>", ",").Replace(codeSpan().ReplaceAllString(s, ","))
+	for phrase := range strings.SplitSeq(bare, ",") {
+		words := strings.Fields(phrase)
+		for _, word := range words {
+			if word = strings.Trim(word, `.()*"'`); testName().MatchString(word) || len(words) == 1 && !quoted {
+				names = append(names, word)
 			}
 		}
 	}

@@ -14,9 +14,9 @@ import (
 )
 
 // renumber gives new ids to all but one of the files that share an id, and
-// brings c up to date. A task with a receipt is never renumbered, because its
+// brings c and b up to date. A task with a receipt is never renumbered, because its
 // verdicts name its id.
-func (s *Synced) renumber(root *os.Root, c *catalog, ids *minter, write bool) error {
+func (s *Synced) renumber(root *os.Root, c *catalog, b *backlog, ids *minter, write bool) error {
 	for _, k := range slices.SortedFunc(maps.Keys(c.clashes), func(a, b key) int { return c.first[a] - c.first[b] }) {
 		sharers := c.clashes[k]
 		slices.SortStableFunc(sharers, func(a, b int) int {
@@ -34,7 +34,7 @@ func (s *Synced) renumber(root *os.Root, c *catalog, ids *minter, write bool) er
 						"or delete its receipt and sync again, after which it needs new verdicts", e.ID, keeper.Path, Dir)})
 				continue
 			}
-			id, was := namedID(e.Path), e.Path
+			id, was := namedID(e.Path), e.Summary
 			if named, _ := keyOf(id); named == k || c.has(named) { // otherwise it is a copy, whose name is right
 				var err error
 				if id, err = ids.next(k.prefix, write); err != nil {
@@ -45,7 +45,10 @@ func (s *Synced) renumber(root *os.Root, c *catalog, ids *minter, write bool) er
 				return err
 			}
 			c.first[e.key()] = i
-			s.note(id, "renumber %s, because %s keeps %s", was, keeper.Path, keeper.ID)
+			if stemOf(was) != stemOf(keeper.Summary) {
+				b.rename(was, id)
+			}
+			s.note(id, "renumber %s, because %s keeps %s", was.Path, keeper.Path, keeper.ID)
 			for j := range c.files {
 				if other := &c.files[j]; slices.ContainsFunc(other.DependsOn, func(d string) bool { return SameID(d, keeper.ID) }) {
 					s.note(other.ID, "leave it depending on %s; edit its depends_on if it meant what is now %s", keeper.ID, id)
@@ -134,4 +137,13 @@ func withID(data []byte, old, id string) ([]byte, error) {
 		}
 	}
 	return file.bytes(), nil
+}
+
+// rename gives t's row another id, so that it keeps its place and its remark.
+func (b *backlog) rename(t Summary, id string) {
+	for i, l := range b.lines {
+		if l.kind == listRow && strings.HasPrefix(l.name, stemOf(t)+" ") {
+			b.lines[i] = classify(savedLine{strings.Replace(l.text, t.ID, id, 1), l.end})
+		}
+	}
 }

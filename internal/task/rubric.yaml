@@ -97,7 +97,7 @@ rules:
     fix: say what would be observed
   - id: QA-004
     severity: error
-    check: {items: {list: clauses, forbid: &unfilled '^\W*(TODO|FIXME)\b|\b(TODO|FIXME):|\bTB[DC]\b|(?i:\bto be (authored|written)\b)|^<[^>]*>$|^(\.\.\.|…)$'}}
+    check: {items: {list: clauses, forbid: &unfilled '^\W*(TODO|FIXME)(\W*$| -)|\b(TODO|FIXME):|\bTB[DC]\b|(?i:\bto be (authored|written)\b)|^<[^>]*>$|^(\.\.\.|…)$'}}
     message: clause {id} is not written yet
     fix: replace the placeholder with what MUST be true
   - id: QA-005

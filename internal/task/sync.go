@@ -47,7 +47,7 @@ func (f *Folder) Sync(write bool, siblings []string) (*Synced, error) {
 			return err
 		}
 		if len(c.clashes) > 0 {
-			if err := s.renumber(root, c, f.minter(root, c, siblings), write); err != nil {
+			if err := s.renumber(root, c, b, f.minter(root, c, siblings), write); err != nil {
 				return err
 			}
 		}
