@@ -2,7 +2,9 @@ package app
 
 import (
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 
 	"steersman/internal/ledger"
 )
@@ -14,20 +16,25 @@ func (s *Session) storeDir() (string, error) {
 			return s.Path(named), nil
 		}
 	}
-	const usual = ".cyberos/memory/store"
-	if repo, err := s.Repo(); err == nil {
-		return filepath.Join(repo.Main(), usual), nil
-	}
 	start, err := filepath.EvalSymlinks(s.Dir)
 	if err != nil {
 		return "", err
 	}
+	// Inside a store, the nearest repository is the empty one that guards it.
+	inside := strings.Contains(filepath.ToSlash(start)+"/", "/"+path.Dir(ledger.UsualDir)+"/")
+	if _, err := s.Repo(); err == nil && !inside {
+		repo, err := s.home()
+		if err != nil {
+			return "", err
+		}
+		return filepath.Join(repo.Main(), ledger.UsualDir), nil
+	}
 	for dir := start; ; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, usual)); err == nil {
-			return filepath.Join(dir, usual), nil
+		if _, err := os.Stat(filepath.Join(dir, ledger.UsualDir)); err == nil {
+			return filepath.Join(dir, ledger.UsualDir), nil
 		}
 		if dir == filepath.Dir(dir) {
-			return filepath.Join(start, usual), nil
+			return filepath.Join(start, ledger.UsualDir), nil
 		}
 	}
 }

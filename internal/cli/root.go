@@ -20,13 +20,13 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 	root.PersistentFlags().StringVarP(&sh.dir, "dir", "C", ".", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&sh.json, "json", false, "print one JSON document")
 
-	section(root, "Start")
+	section(root, "Start", sh.doctor())
 
 	section(root, "Work", group("task", "Write tasks, and move them through their lifecycle", sh.taskNew(), sh.taskSync()))
 
 	section(root, "Decide")
 
-	section(root, "Remember")
+	section(root, "Remember", sh.memory())
 
 	section(root, "Confine", sh.sandbox())
 

@@ -1,0 +1,308 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"steersman/internal/fault"
+	"steersman/internal/ledger"
+	"steersman/internal/memory"
+	"steersman/internal/text"
+)
+
+// The operations on memories and on the log that holds them.
+var (
+	MemoryInit        = define("memory init", Anyone, memoryInit)
+	MemoryPut         = define("memory put", Anyone, memoryPut)
+	MemoryMove        = define("memory move", Anyone, memoryMove)
+	MemoryDelete      = define("memory delete", Anyone, memoryDelete)
+	MemoryView        = define("memory view", Anyone, memoryView)
+	MemoryList        = define("memory list", Anyone, memoryList)
+	MemoryHistory     = define("memory history", Anyone, memoryHistory)
+	MemoryLog         = define("memory log", Anyone, memoryLog)
+	MemoryVerify      = define("memory verify", Anyone, memoryVerify)
+	MemoryProve       = define("memory prove", Anyone, memoryProve)
+	MemoryVerifyProof = define("memory verify-proof", Anyone, memoryVerifyProof)
+)
+
+// MemoryInitIn asks for a store.
+type MemoryInitIn struct {
+	Anew bool `json:"anew"` // also where one has gone missing
+}
+
+// MemoryStore says where a store is and how far it has come.
+type MemoryStore struct {
+	Store   string `json:"store"`
+	Created bool   `json:"created"`
+	ledger.Head
+}
+
+func memoryInit(ctx context.Context, s *Session, in MemoryInitIn) (out MemoryStore, err error) {
+	store, err := s.store(func(dir string) (*ledger.Store, error) {
+		_, err := ledger.Open(dir) // holds nothing open yet
+		if out.Created = err != nil; in.Anew {
+			return ledger.CreateAnew(dir, s.Actor)
+		}
+		return ledger.Create(dir)
+	})
+	if err != nil {
+		return out, err
+	}
+	out.Store = store.Dir()
+	out.Head, err = store.Head(ctx, ledger.Latest)
+	return out, err
+}
+
+// MemoryPutIn is a new version of a memory.
+type MemoryPutIn struct {
+	Path  string `json:"path"`
+	Body  []byte `json:"body_b64"`
+	Kind  string `json:"kind"`
+	Actor string `json:"actor"`
+}
+
+func memoryPut(ctx context.Context, s *Session, in MemoryPutIn) (ledger.Row, error) {
+	l, err := s.Ledger()
+	if err != nil {
+		return ledger.Row{}, err
+	}
+	return memory.Put(ctx, l, cmp.Or(in.Actor, s.Actor), in.Path, in.Kind, in.Body)
+}
+
+// MemoryMoveIn names a memory and its new path.
+type MemoryMoveIn struct {
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Actor string `json:"actor"`
+}
+
+func memoryMove(ctx context.Context, s *Session, in MemoryMoveIn) (ledger.Row, error) {
+	l, err := s.Ledger()
+	if err != nil {
+		return ledger.Row{}, err
+	}
+	return memory.Move(ctx, l, cmp.Or(in.Actor, s.Actor), in.From, in.To)
+}
+
+// MemoryDeleteIn names a memory that no longer holds.
+type MemoryDeleteIn struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+	Actor  string `json:"actor"`
+}
+
+func memoryDelete(ctx context.Context, s *Session, in MemoryDeleteIn) (ledger.Row, error) {
+	l, err := s.Ledger()
+	if err != nil {
+		return ledger.Row{}, err
+	}
+	return memory.Delete(ctx, l, cmp.Or(in.Actor, s.Actor), in.Path, in.Reason)
+}
+
+// MemoryReadIn names what to read: one path or, for a list, the start of many.
+type MemoryReadIn struct {
+	Path    string `json:"path"`
+	Salvage bool   `json:"salvage"` // read what is sound of a damaged store
+}
+
+func (s *Session) readStore(ctx context.Context, in MemoryReadIn) (*ledger.Store, error) {
+	store, err := s.store(ledger.Open)
+	if err == nil && in.Salvage {
+		if damage := store.Salvage(ctx); damage != nil {
+			fmt.Fprintf(s.Remarks, "this may be incomplete or out of date, because %v\n", damage)
+		}
+	}
+	return store, err
+}
+
+// MemoryViewIn names one version of a memory.
+type MemoryViewIn struct {
+	MemoryReadIn
+	At *uint64 `json:"at"` // the seq to look from; the latest if nil
+}
+
+// Memory is one version of a memory.
+type Memory struct {
+	memory.Item
+	Actor string  `json:"actor"`
+	Time  int64   `json:"ts_ns"`
+	Text  *string `json:"text"` // null unless the body is UTF-8
+	Body  []byte  `json:"body_b64"`
+}
+
+func memoryView(ctx context.Context, s *Session, in MemoryViewIn) (Memory, error) {
+	store, err := s.readStore(ctx, in.MemoryReadIn)
+	if err != nil {
+		return Memory{}, err
+	}
+	row, body, err := memory.View(ctx, store, in.Path, *cmp.Or(in.At, new(uint64(ledger.Latest))))
+	if err != nil {
+		return Memory{}, err
+	}
+	if err := store.RestoreCopy(in.Path); err != nil {
+		fmt.Fprintf(s.Remarks, "the file for %s is missing from the store, and could not be written again: %v\n", in.Path, err)
+	}
+	out := Memory{Item: memory.Item{Path: in.Path, Seq: row.Seq, SHA256: row.ContentSHA256}, Actor: row.Actor, Time: row.Time, Body: body}
+	if utf8.Valid(body) {
+		out.Text = new(string(body))
+	}
+	return out, nil
+}
+
+// Memories lists live memories.
+type Memories struct {
+	Memories []memory.Item `json:"memories"`
+}
+
+func memoryList(ctx context.Context, s *Session, in MemoryReadIn) (Memories, error) {
+	store, err := s.readStore(ctx, in)
+	if err != nil {
+		return Memories{}, err
+	}
+	items, err := memory.Live(ctx, store, in.Path)
+	return Memories{items}, err
+}
+
+// LogRows lists rows, oldest first.
+type LogRows struct {
+	Rows []ledger.Row `json:"rows"`
+	More bool         `json:"more"` // the limit left some out
+}
+
+func memoryHistory(ctx context.Context, s *Session, in MemoryReadIn) (LogRows, error) {
+	store, err := s.readStore(ctx, in)
+	if err != nil {
+		return LogRows{}, err
+	}
+	rows, err := memory.History(ctx, store, in.Path)
+	return LogRows{Rows: rows}, err
+}
+
+// MemoryLogIn picks rows of the log: the last Limit or, given After, the next Limit.
+type MemoryLogIn struct {
+	MemoryReadIn
+	After *uint64 `json:"after"`
+	Limit uint64  `json:"limit"` // 0 for no limit
+}
+
+func memoryLog(ctx context.Context, s *Session, in MemoryLogIn) (LogRows, error) {
+	out := LogRows{Rows: []ledger.Row{}}
+	store, err := s.readStore(ctx, in.MemoryReadIn)
+	if err != nil {
+		return out, err
+	}
+	head, err := store.Head(ctx, ledger.Latest)
+	if err != nil {
+		return out, err
+	}
+	var after uint64
+	if in.After != nil {
+		after = *in.After
+	} else if in.Path == "" && in.Limit > 0 && head.Size > in.Limit {
+		after, out.More = head.Size-in.Limit, true
+	}
+	for row, err := range store.Scan(ctx, in.Path, after) {
+		if err != nil {
+			return out, err
+		}
+		if in.Limit > 0 && uint64(len(out.Rows)) == in.Limit {
+			if out.More = true; in.After != nil {
+				break
+			}
+			out.Rows = out.Rows[1:]
+		}
+		out.Rows = append(out.Rows, row)
+	}
+	return out, nil
+}
+
+// VerifiedLog is the outcome of checking every row.
+type VerifiedLog struct {
+	OK bool `json:"ok"`
+	ledger.Head
+	Findings []Diagnosis `json:"findings"`
+	damage   error
+}
+
+// Outcome implements Outcome.
+func (v VerifiedLog) Outcome() error { return v.damage }
+
+func memoryVerify(ctx context.Context, s *Session, _ None) (VerifiedLog, error) {
+	store, err := s.store(ledger.Open)
+	if err != nil {
+		return VerifiedLog{}, err
+	}
+	report, err := store.Verify(ctx)
+	return VerifiedLog{report.Err() == nil, report.Head, diagnoses(report.Findings), report.Err()}, err
+}
+
+// MemoryProveIn names a row.
+type MemoryProveIn struct {
+	Seq uint64 `json:"seq"`
+}
+
+func memoryProve(ctx context.Context, s *Session, in MemoryProveIn) (ledger.Proof, error) {
+	l, err := s.Ledger()
+	if err != nil {
+		return ledger.Proof{}, err
+	}
+	return l.Prove(ctx, in.Seq)
+}
+
+// MemoryVerifyProofIn is a proof as it was saved, and the root to hold it to.
+type MemoryVerifyProofIn struct {
+	Proof []byte `json:"proof_b64"`
+	Root  string `json:"root"` // if empty, the caller's store, if there is one
+}
+
+// ProvenRow is a row whose proof holds.
+type ProvenRow struct {
+	OK      bool       `json:"ok"`
+	Row     ledger.Row `json:"row"`
+	Root    string     `json:"root"`
+	Size    uint64     `json:"leaf_count"`
+	Against string     `json:"against"` // what vouches for the root: "root", "store" or "nothing"
+}
+
+func memoryVerifyProof(ctx context.Context, s *Session, in MemoryVerifyProofIn) (out ProvenRow, err error) {
+	var proof ledger.Proof
+	saved, err := text.Decode(in.Proof)
+	if err == nil {
+		err = json.Unmarshal([]byte(saved), &proof)
+	}
+	if err == nil && (proof.Root == "" || proof.Payload == nil) {
+		err = errors.New("it lacks root_hex or leaf_payload_b64")
+	}
+	if err != nil {
+		return out, fault.Input("this is not a proof: %w", err).Next("steer memory prove SEQ > proof.json")
+	}
+	out = ProvenRow{OK: true, Root: strings.ToLower(proof.Root), Size: proof.Size, Against: "root"}
+	if out.Row, err = proof.Check(); err != nil {
+		return out, fault.Refuse("the proof does not hold: %w", err)
+	}
+	if in.Root != "" {
+		if !strings.EqualFold(in.Root, out.Root) {
+			err = fault.Refuse("the proof leads to the root %s, not to the one given", out.Root)
+		}
+		return out, err
+	}
+
+	// Anyone can make a proof that leads to a root of their own.
+	l, err := s.Ledger()
+	if out.Against = "nothing"; errors.Is(err, ledger.ErrNoStore) && s.Store == "" {
+		return out, nil
+	} else if err != nil {
+		return out, err
+	}
+	head, err := l.Head(ctx, proof.Size)
+	if out.Against = "store"; errors.Is(err, ledger.ErrNoRow) || err == nil && head.Root != out.Root {
+		err = fault.Refuse("the proof leads to the root %s, which this store never had", out.Root).
+			Next("for a proof from another store, give that store with --store, or its root with --root")
+	}
+	return out, err
+}

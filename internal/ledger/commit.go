@@ -1,0 +1,253 @@
+package ledger
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"steersman/internal/fault"
+)
+
+// maxTenure is how long a busy process keeps the lock before others get a turn.
+const maxTenure = 100 * time.Millisecond
+
+// request is one call of Append, waiting for its commit.
+type request struct {
+	ctx    context.Context
+	expect Expect
+	drafts []draft
+	taken  atomic.Bool // by the committer, or by a caller that gave up
+	rows   []Row
+	err    error
+	done   chan struct{}
+}
+
+func newRequest(ctx context.Context, expect Expect, entries []Entry) (*request, error) {
+	r := &request{ctx: ctx, expect: expect, drafts: make([]draft, len(entries)), done: make(chan struct{})}
+	for i, e := range entries {
+		var err error
+		if r.drafts[i], err = newDraft(e); err != nil {
+			return nil, err
+		}
+	}
+	return r, ctx.Err()
+}
+
+// Append implements Ledger. Calls that wait together are committed together,
+// and so share their syncs.
+func (s *Store) Append(ctx context.Context, expect Expect, entries ...Entry) ([]Row, error) {
+	r, err := newRequest(ctx, expect, entries)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	if s.closed.Load() {
+		s.mu.Unlock()
+		return nil, errClosed
+	}
+	if s.queue = append(s.queue, r); !s.committing {
+		s.committing = true
+		s.background.Go(s.commitQueue)
+	}
+	s.mu.Unlock()
+
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		if !r.taken.Swap(true) {
+			return nil, ctx.Err()
+		}
+		<-r.done
+	}
+	return r.rows, r.err
+}
+
+// commitQueue runs for as long as requests wait.
+func (s *Store) commitQueue() {
+	for {
+		s.mu.Lock()
+		s.queue = slices.DeleteFunc(s.queue, func(r *request) bool { return r.taken.Load() })
+		if s.committing = len(s.queue) > 0; !s.committing {
+			s.mu.Unlock()
+			return
+		}
+		ctx := s.queue[0].ctx
+		s.mu.Unlock()
+
+		if err := s.tenure(ctx); err != nil && ctx.Err() == nil {
+			finish(s.take(0), err)
+		} else if err != nil {
+			runtime.Gosched() // its caller is about to give up
+		}
+	}
+}
+
+// tenure takes the lock and commits batches until none waits. It fails only if
+// it could not begin.
+func (s *Store) tenure(ctx context.Context) error {
+	go func() { _, _ = s.key() }() // a process's first use of a key is slow; the writer sees any error
+	unlock, err := s.lock(ctx)
+	if err != nil {
+		return err
+	}
+	w, err := s.begin(ctx)
+	if err != nil {
+		unlock()
+		return err
+	}
+	start, overdue := time.Now(), false
+	for batch := s.take(0); len(batch) > 0; batch = s.take(len(batch)) {
+		err := w.commit(batch)
+		finish(batch, err)
+		if overdue = time.Since(start) > maxTenure; err != nil || overdue {
+			break
+		}
+	}
+	w.end()
+	unlock()
+	s.copyLater()
+	if overdue {
+		time.Sleep(500 * time.Microsecond) // flock is not fair
+	}
+	return nil
+}
+
+// take empties the queue. The callers of a batch that has just been answered
+// often come straight back, so it lets them run first: one sync for all of them
+// is quicker than two for half each.
+func (s *Store) take(answered int) []*request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for want, idle := len(s.queue)+answered, 0; len(s.queue) < want && idle < 16 && want > 1; {
+		had := len(s.queue)
+		s.mu.Unlock()
+		runtime.Gosched()
+		s.mu.Lock()
+		if idle++; len(s.queue) > had {
+			idle = 0
+		}
+	}
+	batch := s.queue
+	s.queue = nil
+	return slices.DeleteFunc(batch, func(r *request) bool { return r.taken.Swap(true) })
+}
+
+func finish(batch []*request, err error) {
+	for _, r := range batch {
+		if err != nil {
+			r.rows, r.err = nil, err
+		}
+		close(r.done)
+	}
+}
+
+// plan is what a batch adds to the store, and the store that results.
+type plan struct {
+	view
+	frames, records []byte
+}
+
+// add puts all of a request in the plan, or leaves the plan as it was.
+func (p *plan) add(r *request, time int64) (rows []Row, err error) {
+	for stream, version := range r.expect {
+		last, err := p.last(streamKey(stream), Latest)
+		if err != nil {
+			return nil, err
+		}
+		if last.seq != version {
+			return nil, fault.Refuse("%s: %w", stream, ErrConflict).Next("try again")
+		}
+	}
+	before := *p
+	for i := range r.drafts {
+		row, err := p.addRow(&r.drafts[i], time)
+		if err != nil {
+			*p = before
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+func (p *plan) addRow(d *draft, time int64) (Row, error) {
+	changes := d.Changes()
+	if c := changes[len(changes)-1]; c.Effect == Written {
+		if err := p.refuseClash(c.Path, d.Path); err != nil {
+			return Row{}, err
+		}
+	}
+	refs := make([]ref, 0, 2)
+	if d.body != nil {
+		refs = append(refs, ref{key: bodyKey(d.sum), seq: p.Size + 1, at: p.packEnd})
+		p.records = appendRecord(p.records, kept, p.Size+1, d.sum, d.body)
+		p.packEnd += recordHeader + int64(len(d.body))
+	} else if d.ContentSHA256 != "" {
+		if r, err := p.last(bodyKey(d.sum), Latest); err != nil {
+			return Row{}, err
+		} else if r.seq == 0 {
+			return Row{}, fault.Input("a %s row for %s names a body that no earlier row has", d.Op, d.Path)
+		}
+	}
+	f := d.frame(&p.tip, time)
+	span, err := p.tip.add(f)
+	p.frames, p.index = append(p.frames, f.raw...), p.with(appendRefs(refs, f, changes, span))
+
+	row := d.Row
+	row.Seq, row.Time, row.PrevChain, row.Chain = f.seq, time, hex.EncodeToString(f.prev[:]), hex.EncodeToString(f.chain[:])
+	return row, err
+}
+
+func (p *plan) refuseClash(path, from string) error {
+	r, err := p.clash(path, from)
+	if err != nil || r.seq == 0 {
+		return err
+	}
+	other, _, _ := strings.Cut(r.key, "\x00")
+	if row, err := p.log.rowAt(r); err == nil { // not yet there if it is in this batch
+		changes := row.Changes()
+		other = changes[len(changes)-1].Path
+	}
+	why := "one would be a folder of the other"
+	if len(other) == len(path) {
+		why = "they differ only in case, which some file systems ignore"
+	}
+	return fault.Input("%s clashes with the memory %s: %s", path, other, why).Next("choose another path, or move that memory")
+}
+
+// commit makes a batch durable. Each request gets its own rows or refusal,
+// unless commit fails as a whole.
+func (w *writer) commit(batch []*request) error {
+	now := w.s.now()
+	p, err := w.plan(batch, now)
+	if errors.Is(err, errIndex) {
+		if err = w.reindex(); err == nil {
+			p, err = w.plan(batch, now)
+		}
+	}
+	if err != nil || len(p.frames) == 0 {
+		return err
+	}
+	return w.write(p, now)
+}
+
+func (w *writer) plan(batch []*request, now time.Time) (*plan, error) {
+	p := &plan{view: *w.s.view.Load()}
+	if err := w.s.saveIndex(&p.view, tailWriting); err != nil {
+		return nil, err
+	}
+	for _, r := range batch {
+		if r.rows, r.err = nil, w.admit(r); r.err == nil {
+			r.rows, r.err = p.add(r, now.UnixNano())
+		}
+		if errors.Is(r.err, errIndex) {
+			return nil, errIndex
+		}
+	}
+	return p, nil
+}

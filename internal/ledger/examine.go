@@ -1,0 +1,255 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"steersman/internal/text"
+)
+
+// depth says how much of a store to examine.
+type depth int
+
+const (
+	toRows   depth = iota // rows, chain, tree, HEAD and checkpoints
+	toBodies              // and the pack: all that a writer relies on
+	toCopies              // and the files at the memories' paths
+)
+
+// Report is the outcome of a check of a whole store.
+type Report struct {
+	Head            // of the rows before any damage
+	Bodies   int    // in the pack
+	Memories int    // that are live
+	Signer   string // the key of the checkpoint; "" before steer's first write
+	Findings []Finding
+}
+
+// Err returns the worst damage in the report, or nil.
+func (r Report) Err() error { return damage(r.Findings, Stale) }
+
+// Verify checks every row, the chain, the tree, HEAD and the checkpoints, in
+// constant memory. Like Check, it uses no index and changes nothing in the store.
+func (s *Store) Verify(ctx context.Context) (Report, error) { return s.report(ctx, toRows) }
+
+// Check is Verify, and also checks every body and every copy.
+func (s *Store) Check(ctx context.Context) (Report, error) { return s.report(ctx, toCopies) }
+
+func (s *Store) report(ctx context.Context, d depth) (Report, error) {
+	e, err := s.examine(ctx, d)
+	if err == nil && damage(e.found, Stale) != nil { // or a writer is at work
+		defer s.lockToRead(ctx)()
+		e, err = s.examine(ctx, d)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	if damage(e.found, Unheld) != nil {
+		s.distrust()
+	}
+	r := Report{Head: e.tip.head(), Bodies: e.bodies, Signer: e.claims.vouching().key, Findings: e.found}
+	for _, m := range e.memories {
+		if m.effect == Written {
+			r.Memories++
+		}
+	}
+	return r, nil
+}
+
+// memory is the last row that had an effect on a path.
+type memory struct {
+	seq    uint64
+	sum    digest
+	effect Effect
+}
+
+// exam is all that was learned by reading a store from its first byte.
+type exam struct {
+	claims *claims
+	log    segments
+	tip    tip
+	found  []Finding
+
+	badTreeHeads []string
+	badManifest  bool
+
+	pack        part
+	packEnd     int64
+	packDamaged bool
+	bodies      int
+	held        map[digest]holding
+	missing     map[digest]Row     // bodies with no record, and the first row to name each
+	inCopy      map[digest]string  // bodies that the pack lacks and a copy has, with its path
+	unheld      map[string]Finding // live memories whose body is nowhere
+
+	memories  map[string]memory // below toCopies, only those whose body the pack lacks
+	badCopies []string
+}
+
+func (e *exam) add(check string, level Level, format string, args ...any) {
+	e.found = append(e.found, Finding{check, level, fmt.Sprintf(format, args...)})
+}
+
+func (s *Store) examine(ctx context.Context, d depth) (e *exam, err error) {
+	copied, copiedErr := s.copied()
+	treeHeads := s.readTreeHeads() // before the claims, as they too must not be ahead of HEAD
+	e = &exam{
+		held: map[digest]holding{}, missing: map[digest]Row{}, inCopy: map[digest]string{},
+		unheld: map[string]Finding{}, memories: map[string]memory{},
+	}
+	if e.claims, err = s.readClaims(true); err != nil {
+		return nil, err
+	}
+	if e.log, err = openSegments(s.dir, nil); err != nil {
+		return nil, err
+	}
+	var packDamage []int64
+	if d >= toBodies {
+		if packDamage, err = s.examinePack(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+
+	sizes := []uint64{sizeOf(e.claims.signed), sizeOf(e.claims.witness), sizeOf(e.claims.peaks)}
+	for _, h := range treeHeads {
+		sizes = append(sizes, h.Size)
+	}
+	slices.Sort(sizes)
+	roots := map[uint64]tlog.Hash{}
+	bad, err := e.log.follow(ctx, &e.tip, e.claims.reach(), func(f *frame, _ digest) error {
+		for ; len(sizes) > 0 && sizes[0] <= f.seq; sizes = sizes[1:] {
+			if sizes[0] == f.seq {
+				roots[f.seq] = e.tip.root()
+			}
+		}
+		if d >= toBodies {
+			e.note(f, d)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.found = e.claims.judge(e.tip.Size, bad, func(size uint64) tlog.Hash { return roots[size] })
+	if extra := e.log.size() - e.tip.LogEnd; extra > 0 && damage(e.found, Mendable) == nil {
+		e.add(checkRows, Note, "%d bytes after row %d were never acknowledged; the next write sets them aside", extra, e.tip.Size)
+	}
+	e.judgeTreeHeads(treeHeads, roots)
+	if d >= toBodies {
+		s.judgeBodies(e, packDamage)
+	}
+	if d >= toCopies {
+		if _, ok := s.manifest(); !ok {
+			e.badManifest = true
+			e.add(checkManifest, Stale, "%s is missing or damaged", manifestFile)
+		}
+		if copiedErr != nil && e.claims.signed != nil {
+			e.add(checkCopies, Stale, "%v", copiedErr)
+		}
+		err = s.judgeCopies(ctx, e, copied)
+	}
+	return e, err
+}
+
+func (s *Store) examinePack(ctx context.Context, e *exam) (damaged []int64, err error) {
+	if e.pack, err = openPart(s.dir, packFile); err != nil {
+		return nil, err
+	}
+	reader := packReader{pack: e.pack, ahead: 256 << 10}
+	e.packEnd, damaged, err = reader.walk(0, e.claims.vouching().packEnd, e.claims.reach(), func(r record, _ []byte) error {
+		if r.holding == kept {
+			e.bodies++
+		}
+		if e.held[r.sum] != kept {
+			e.held[r.sum] = r.holding
+		}
+		return ctx.Err()
+	})
+	e.packDamaged = len(damaged) > 0
+	return damaged, err
+}
+
+// note takes in what a row says of bodies and memories.
+func (e *exam) note(f *frame, d depth) {
+	sum, named := parseDigest(f.content)
+	held := e.held[sum]
+	if named && held == 0 && e.missing[sum].Seq == 0 {
+		e.missing[sum] = Row{Seq: f.seq, Path: unquote(f.path)}
+	}
+	if d < toCopies && held == kept && len(e.memories) == 0 {
+		return
+	}
+	for _, c := range f.changes() {
+		switch {
+		case c.Effect == Untouched:
+		case d < toCopies && held == kept:
+			delete(e.memories, c.Path)
+		default:
+			e.memories[c.Path] = memory{f.seq, sum, c.Effect}
+		}
+	}
+}
+
+func packDamage(at int64, level Level) Finding {
+	return Finding{checkBodies, level, fmt.Sprintf("%s is damaged or cut short at byte %d", packFile, at)}
+}
+
+func unheld(path string, seq uint64) Finding {
+	return Finding{checkBodies, Unheld, fmt.Sprintf("%s is missing or is not what row %d wrote, and the store has no other copy of that body", path, seq)}
+}
+
+// judgeBodies wants a record for each body that a signed row names. Rows after
+// those are CyberOS's, whose bodies are still only in the copies.
+func (s *Store) judgeBodies(e *exam, damaged []int64) {
+	whole := damage(e.found, Lost) == nil // else the copies may belong to rows past the damage
+	for path, m := range e.memories {
+		if e.held[m.sum] != kept && (m.effect == Written || m.effect == Deleted) {
+			if _, ok := s.readCopy(path, m.sum); ok {
+				e.inCopy[m.sum] = path
+			}
+		}
+	}
+	signed, level := e.claims.vouching().size, Mendable
+	for _, sum := range e.missingInOrder() {
+		row, rowLevel := e.missing[sum], Mendable
+		if row.Seq > signed {
+			break
+		}
+		if e.inCopy[sum] == "" {
+			level, rowLevel = Lost, Lost
+		}
+		e.add(checkBodies, rowLevel, "the body of row %d, for %s, is damaged or missing in %s", row.Seq, row.Path, packFile)
+	}
+	for _, at := range damaged {
+		e.found = append(e.found, packDamage(at, level))
+	}
+
+	purged := 0
+	for path, m := range e.memories {
+		if m.effect == Purged && e.held[m.sum] == kept {
+			purged++
+		}
+		// A path that is unfit for a copy was never safe to read a body from.
+		if m.effect != Written || e.held[m.sum] == kept || e.inCopy[m.sum] != "" || m.sum == (digest{}) || CheckMemoryPath(path) != nil {
+			continue
+		}
+		e.unheld[path] = unheld(path, m.seq)
+	}
+	for _, path := range slices.Sorted(maps.Keys(e.unheld)) {
+		if first := e.missing[e.memories[path].sum].Seq; whole && (first == 0 || first > signed) {
+			e.found = append(e.found, e.unheld[path])
+		}
+	}
+	if purged > 0 {
+		e.add(checkBodies, Note, "%s still holds the bytes of %s that CyberOS purged", packFile, text.Count(purged, "file"))
+	}
+}
+
+func (e *exam) missingInOrder() []digest {
+	return slices.SortedFunc(maps.Keys(e.missing), func(a, b digest) int { return cmp.Compare(e.missing[a].Seq, e.missing[b].Seq) })
+}

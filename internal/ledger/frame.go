@@ -1,0 +1,193 @@
+package ledger
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"steersman/internal/fault"
+)
+
+const (
+	frameHeader = 24
+	maxPayload  = 64 << 20
+	hexDigest   = 2 * sha256.Size
+)
+
+type digest = [sha256.Size]byte
+
+func parseDigest[T string | []byte](text T) (d digest, ok bool) {
+	if len(text) != hexDigest {
+		return d, false
+	}
+	_, err := hex.Decode(d[:], []byte(text))
+	return d, err == nil
+}
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+
+// frame is one row in its stored form. Its slices point into raw, and its
+// strings are still JSON, without their quotes.
+type frame struct {
+	seq                             uint64
+	at                              int64 // where raw starts in the log
+	raw                             []byte
+	actor, content, extra, op, path []byte
+	prev, chain                     digest
+	time                            int64
+	leaf                            tlog.Hash
+}
+
+func (f *frame) payload() []byte { return f.raw[frameHeader:] }
+
+// check reads raw as row seq, and holds it to its checksum and its own chain
+// hash. Scratch is working space, reused between calls.
+func (f *frame) check(scratch *[]byte) error {
+	payload := f.payload()
+	if sum := binary.BigEndian.Uint32(f.raw[4:]); sum != checksum(payload) && sum != crc32.ChecksumIEEE(payload) {
+		return errors.New("its bytes do not match their checksum")
+	}
+	if err := f.parse(payload, scratch); err != nil {
+		return err
+	}
+	// No checksum covers these two, but both are known from elsewhere.
+	if seq := binary.BigEndian.Uint64(f.raw[8:]); seq != f.seq {
+		return fmt.Errorf("its header says that it is row %d: the header was altered, or rows before it are missing", seq)
+	}
+	if int64(binary.BigEndian.Uint64(f.raw[16:])) != f.time {
+		return errors.New("its header has another time")
+	}
+	return nil
+}
+
+// parse needs no JSON decoder: the keys stand in a fixed order, `,"` cannot
+// occur inside a string, and only extra nests, so the other fields are found
+// from the two ends.
+func (f *frame) parse(payload []byte, scratch *[]byte) error {
+	rest, ok := bytes.CutPrefix(payload, []byte(`{"actor":"`))
+	front := func(next string) (field []byte) {
+		var found bool
+		field, rest, found = bytes.Cut(rest, []byte(next))
+		ok = ok && found
+		return field
+	}
+	back := func(key, end string) []byte {
+		i := len(rest)
+		for i >= 0 && !bytes.HasPrefix(rest[i:], []byte(key)) {
+			i = bytes.LastIndexByte(rest[:i], ',')
+		}
+		if i < 0 {
+			ok = false
+			return nil
+		}
+		field, found := bytes.CutSuffix(rest[i+len(key):], []byte(end))
+		rest, ok = rest[:i], ok && found
+		return field
+	}
+	f.actor = front(`","chain":"`)
+	chainAt := len(payload) - len(rest)
+	chain := front(`","content_sha256":"`)
+	f.content = front(`","extra":`)
+	time, err := strconv.ParseInt(string(back(`,"ts_ns":`, `}`)), 10, 64)
+	prev, prevOK := parseDigest(back(`,"prev_chain":"`, `"`))
+	f.path, f.op = back(`,"path":"`, `"`), back(`,"op":"`, `"`)
+	if !ok || err != nil || !prevOK || len(chain) != hexDigest {
+		return errors.New("it is not laid out as a row")
+	}
+	f.extra, f.time, f.prev = rest, time, prev
+
+	buf := append(append((*scratch)[:0], payload[:chainAt]...), payload[chainAt+hexDigest:]...)
+	buf = append(buf, prev[:]...)
+	f.chain = sha256.Sum256(buf)
+	if buf = hex.AppendEncode(buf[:0], f.chain[:]); !bytes.Equal(buf, chain) {
+		return errors.New("its chain hash is not the hash of its content")
+	}
+	*scratch = append(append(buf[:0], 0), payload...)
+	f.leaf = sha256.Sum256(*scratch) // tlog.RecordHash, without its allocations
+	return nil
+}
+
+func (f *frame) row() Row {
+	return Row{
+		Seq: f.seq, Time: f.time, Actor: unquote(f.actor), Op: unquote(f.op), Path: unquote(f.path),
+		ContentSHA256: string(f.content), Extra: bytes.Clone(f.extra),
+		PrevChain: hex.EncodeToString(f.prev[:]), Chain: hex.EncodeToString(f.chain[:]),
+	}
+}
+
+func unquote(field []byte) string {
+	if bytes.IndexByte(field, '\\') >= 0 {
+		var s string
+		if json.Unmarshal([]byte(`"`+string(field)+`"`), &s) == nil {
+			return s
+		}
+	}
+	return string(field)
+}
+
+// draft is an entry that is fit to append, and lacks only its place in the log.
+type draft struct {
+	Row
+	body []byte
+	sum  digest
+}
+
+func newDraft(e Entry) (d draft, err error) {
+	d.Row, d.body = Row{Actor: e.Actor, Op: e.Op, Path: e.Path, ContentSHA256: e.SameBody}, e.Body
+	for _, name := range []string{e.Actor, e.Op} {
+		if strings.TrimSpace(name) == "" || len(name) > MaxName || !utf8.ValidString(name) {
+			return d, fault.Input("a row's actor and op must each be 1 to %d bytes of text, and %.40q is not", MaxName, name)
+		}
+	}
+	if err := checkPath(e.Path); err != nil {
+		return d, err
+	}
+	if d.Extra, err = canonicalExtra(e.Extra); err != nil {
+		return d, fault.Input("the details of a %s row for %s: %w", e.Op, e.Path, err)
+	}
+	switch {
+	case len(e.Body) > MaxBody:
+		return d, fault.Input("the body of a %s row for %s is larger than 64 MiB", e.Op, e.Path)
+	case e.Body != nil:
+		d.sum = sha256.Sum256(e.Body)
+		d.ContentSHA256 = hex.EncodeToString(d.sum[:])
+	case e.SameBody != "":
+		d.sum, _ = parseDigest(e.SameBody) // Append refuses one that names no body
+		d.ContentSHA256 = hex.EncodeToString(d.sum[:])
+	}
+	return d, checkChanges(d.Row)
+}
+
+// frame lays the draft out as the row that follows t.
+func (d *draft) frame(t *tip, time int64) *frame {
+	f := &frame{seq: t.Size + 1, at: t.LogEnd, prev: t.Chain, time: time}
+	p := make([]byte, 0, 320+len(d.Actor)+len(d.Op)+len(d.Path)+len(d.Extra))
+	p = append(appendString(append(p, `{"actor":`...), d.Actor), `,"chain":"`...)
+	chainAt := len(p)
+	p = appendString(append(p, `","content_sha256":`...), d.ContentSHA256)
+	p = append(append(p, `,"extra":`...), d.Extra...)
+	p = appendString(append(p, `,"op":`...), d.Op)
+	p = appendString(append(p, `,"path":`...), d.Path)
+	p = hex.AppendEncode(append(p, `,"prev_chain":"`...), f.prev[:])
+	p = append(strconv.AppendInt(append(p, `","ts_ns":`...), time, 10), '}')
+	f.chain = sha256.Sum256(append(p, f.prev[:]...))
+
+	f.raw = append(make([]byte, frameHeader, frameHeader+len(p)+hexDigest), p[:chainAt]...)
+	f.raw = append(hex.AppendEncode(f.raw, f.chain[:]), p[chainAt:]...)
+	binary.BigEndian.PutUint32(f.raw, uint32(len(f.payload())))
+	binary.BigEndian.PutUint32(f.raw[4:], checksum(f.payload()))
+	binary.BigEndian.PutUint64(f.raw[8:], f.seq)
+	binary.BigEndian.PutUint64(f.raw[16:], uint64(time))
+	f.leaf = tlog.RecordHash(f.payload())
+	return f
+}

@@ -1,0 +1,240 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"os"
+
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// How many rows may follow the last run before they are saved as one.
+const (
+	tailAtRest  = 128     // every process that opens the store hashes these again
+	tailWriting = 8 << 10 // in the midst of appends
+	tailLoading = 64 << 10
+)
+
+// view is the store at one moment. Once shared, it never changes.
+type view struct {
+	tip
+	index
+	log     segments
+	pack    part
+	packEnd int64       // how much of the pack is indexed
+	signed  *checkpoint // the latest; empty before the first
+	found   []Finding
+}
+
+// load reads the store as it is now. It goes on from old if there is one, and
+// else from the index in the cache. What it returns may be damaged, and is
+// then the sound start of the log. It fails with errIndex if it cannot go on
+// from there.
+func (s *Store) load(ctx context.Context, old *view) (*view, error) {
+	c, err := s.readClaims(false)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{}
+	if old != nil {
+		*v = *old
+	} else if v.runs = openRuns(s.indexDir(), c.reach()); len(v.runs) > 0 {
+		last := v.runs[len(v.runs)-1]
+		v.tip, v.packEnd = last.Tip, last.PackEnd
+	}
+	if v.log, err = openSegments(s.dir, v.log); err != nil {
+		return nil, err
+	}
+	if v.pack, err = openPart(s.dir, packFile, v.pack); err != nil {
+		return nil, err
+	}
+	v.signed = c.vouching()
+	if v.Size > 0 {
+		if f, err := v.log.read(v.Size, v.LastAt); err != nil || f.chain != v.Chain || v.Size > c.reach() || v.packEnd > v.signed.packEnd {
+			return nil, errIndex
+		}
+	}
+
+	var refs []ref
+	pack, packSound := packReader{pack: v.pack, ahead: 32 << 10}, true
+	takeIn := func(upTo uint64, tail uint64) error {
+		for packSound && v.packEnd < v.signed.packEnd {
+			r, err := pack.header(v.packEnd)
+			if packSound = err == nil; !packSound || r.seq > upTo {
+				break
+			}
+			refs, v.packEnd = append(refs, ref{key: bodyKey(r.sum), seq: r.seq, at: r.at}), r.end()
+		}
+		v.index, refs = v.with(refs), nil
+		return s.saveIndex(v, tail)
+	}
+	bad, err := v.log.follow(ctx, &v.tip, c.reach(), func(f *frame, span digest) error {
+		if refs = appendRefs(refs, f, f.changes(), span); f.seq%tailLoading == 0 {
+			return takeIn(f.seq, tailAtRest)
+		}
+		return nil
+	})
+	if err == nil {
+		err = takeIn(Latest, tailAtRest)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	v.found = c.judge(v.Size, bad, func(size uint64) tlog.Hash {
+		root, rootErr := v.rootAt(ctx, size)
+		err = errors.Join(err, rootErr)
+		return root
+	})
+	if !packSound {
+		v.found = append(v.found, packDamage(v.packEnd, Lost))
+	}
+	if _, damaged := errors.AsType[*badRow](err); damaged {
+		err = errIndex // without the index, the log is followed up to that row
+	}
+	return v, err
+}
+
+// saveIndex saves v's tail if it has that many rows. A cache that cannot be
+// written only makes the next process slower.
+func (s *Store) saveIndex(v *view, tail uint64) (err error) {
+	if v.Size-v.saved() < tail || s.noCache.Load() {
+		return nil
+	}
+	if v.index, err = v.save(s.indexDir(), &v.tip, v.packEnd); errors.Is(err, errIndex) {
+		return errIndex
+	}
+	s.noCache.Store(errors.Is(err, os.ErrPermission))
+	return nil
+}
+
+// rows yields rows first to upTo, which v must have.
+func (v *view) rows(ctx context.Context, first, upTo uint64) iter.Seq2[*frame, error] {
+	return func(yield func(*frame, error) bool) {
+		start, err := v.spanEnd((first - 1) / spanRows)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		next, at := first, start.at
+		for f, err := range v.log.frames(ctx, start.at, start.seq+1, first, upTo) {
+			if !yield(f, err) || err != nil {
+				return
+			}
+			next, at = f.seq+1, f.at+int64(len(f.raw))
+		}
+		if next <= upTo {
+			yield(nil, v.log.bad(next, at, errCutShort))
+		}
+	}
+}
+
+// spanEnd returns the ref for the end of the first n spans.
+func (v *view) spanEnd(n uint64) (ref, error) {
+	if n == 0 {
+		return ref{}, nil
+	}
+	key := spanKey(n - 1)
+	r, err := v.first(ref{key: key, seq: Latest}, key)
+	if err == nil && r.key == "" {
+		err = errIndex
+	}
+	return r, err
+}
+
+func (v *view) row(ctx context.Context, seq uint64) (*frame, error) {
+	if seq >= 1 && seq <= v.Size {
+		for f, err := range v.rows(ctx, seq, seq) {
+			return f, err
+		}
+	}
+	return nil, noRow(seq, v.Size)
+}
+
+// hashes gives package tlog any node of the tree: tall ones from the spans in
+// the index, and low ones from the rows.
+func (v *view) hashes(ctx context.Context) tlog.HashReaderFunc {
+	node := func(level int, n uint64) (hash tlog.Hash, err error) {
+		var below []tlog.Hash
+		if level < spanLevel {
+			for f, err := range v.rows(ctx, n<<level+1, (n+1)<<level) {
+				if err != nil {
+					return hash, err
+				}
+				below = append(below, f.leaf)
+			}
+			return subtree(below), nil
+		}
+		for span := n << (level - spanLevel); span < (n+1)<<(level-spanLevel); span++ {
+			r, err := v.spanEnd(span + 1)
+			if err != nil {
+				return hash, err
+			}
+			below = append(below, tlog.Hash([]byte(r.key[len(r.key)-tlog.HashSize:])))
+		}
+		return subtree(below), nil
+	}
+	return func(indexes []int64) (hashes []tlog.Hash, err error) {
+		hashes = make([]tlog.Hash, len(indexes))
+		for i := 0; i < len(indexes) && err == nil; i++ {
+			level, n := tlog.SplitStoredHashIndex(indexes[i])
+			hashes[i], err = node(level, uint64(n))
+		}
+		return hashes, err
+	}
+}
+
+func (v *view) rootAt(ctx context.Context, size uint64) (tlog.Hash, error) {
+	switch size {
+	case 0:
+		return tlog.Hash{}, nil
+	case v.Size:
+		return v.root(), nil
+	}
+	return tlog.TreeHash(int64(size), v.hashes(ctx))
+}
+
+// body returns what the pack has of a body; no holding if it has no record.
+func (v *view) body(sum digest) (best holding, _ []byte, _ error) {
+	pack, damaged := packReader{pack: v.pack, ahead: 1024}, false
+	var body []byte
+	take := func(r record, data []byte) error {
+		if r.sum == sum && best != kept && (best != erased || r.holding == kept) {
+			best, body = r.holding, append([]byte{}, data...)
+		}
+		return nil
+	}
+	key := bodyKey(sum)
+	var readErr error
+	err := v.each(ref{key: key, seq: Latest}, 0, func(r ref) bool {
+		if r.key != key || best == kept {
+			return false
+		}
+		rec, data, err := pack.record(r.at)
+		if damaged = damaged || err != nil || rec.sum != sum; err == nil {
+			err = take(rec, data)
+		}
+		if !errors.Is(err, errBadRecord) {
+			readErr = errors.Join(readErr, err)
+		}
+		return true
+	})
+	if err = errors.Join(err, readErr); err == nil && best != kept {
+		// A writer may have died between HEAD and the checkpoint.
+		_, _, err = pack.walk(v.packEnd, v.signed.packEnd, v.Size, take)
+	}
+	if err == nil && best != kept && damaged {
+		err = errBadRecord
+	}
+	return best, body, err
+}
+
+func (v *view) close() {
+	for _, p := range append([]part{v.pack}, v.log...) {
+		_ = p.file.Close() // only read from
+	}
+	for _, r := range v.runs {
+		_ = r.file.Close()
+	}
+}
