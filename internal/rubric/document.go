@@ -176,7 +176,7 @@ type reader struct {
 // index notes where lines start, and refuses nesting that would make the
 // parser's work grow faster than the file.
 func (r *reader) index(body string) error {
-	offset := 0
+	offset, depth, work := 0, 0, 0
 	for line := range strings.Lines(body) {
 		r.starts = append(r.starts, offset)
 		offset += len(line)
@@ -187,8 +187,14 @@ func (r *reader) index(body string) error {
 			markers += strings.Count(lead, marker+" ") + strings.Count(lead, marker+"\t")
 		}
 		indent := lead[:len(lead)-len(strings.TrimLeft(lead, " \t"))]
-		if markers > 0 && markers+(len(indent)+3*strings.Count(indent, "\t"))/2 > maxDepth {
-			return Errorf(r.before+len(r.starts), "lists or quotes are nested deeper than the limit of %d", maxDepth)
+		if markers > 0 {
+			depth = markers + (len(indent)+3*strings.Count(indent, "\t"))/2
+		} else if indent == "" && line != "\n" && strings.HasSuffix(body[:offset-len(line)], "\n\n") {
+			depth = 0
+		}
+		// The parser visits every open list for every line, even an empty one.
+		if work += depth; depth > maxDepth || work > 2*len(body)+maxDepth*maxDepth {
+			return Errorf(r.before+len(r.starts), "lists or quotes are nested too deeply; the limit is %d levels, and fewer around many empty lines", maxDepth)
 		}
 	}
 	return nil

@@ -190,7 +190,7 @@ func TestSyncMendsRowsAndKeepsTheRest(t *testing.T) {
 		"a/TASK-A-001-x.md": source("A-001", "class: improvement"), "a/TASK-A-002-x.md": source("A-002"),
 		"a/TASK-A-003-x.md": "unreadable", "a/TASK-A-004-x.md": source("A-004"), "a/TASK-A-005-x.md": source("A-005"),
 		"b/TASK-B-001-x.md": source("B-001"), "b/TASK-B-002-x.md": source("B-002"),
-		"BACKLOG.md": "Mine.\n\n## Next up\n\n- [draft] TASK-A-005-x - Title\n\n## a  (9 done)\n\n" +
+		"BACKLOG.md": "- [ ] TASK-A-001: ask about it\n\n## Next up\n\n- [draft] TASK-A-005-x - Title\n\n## a  (9 done)\n\n" +
 			"- [done] TASK-A-002-x - Title (ask Kim)\n- [done] TASK-A-003-x - Title\n- [draft] TASK-A-001-y - Old <!-- why -->\n" +
 			"- [draft] TASK-A-002-x - Again\n- [draft] TASK-A-009-x - Gone\n- [draft] TASK-B-001-x - Title # moved\n",
 	})
@@ -198,7 +198,7 @@ func TestSyncMendsRowsAndKeepsTheRest(t *testing.T) {
 	planned := must(c.Sync(false, nil))
 	same(t, "after a check", c.read("BACKLOG.md"), before)
 	same(t, "what was done", must(c.Sync(true, nil)), planned)
-	same(t, "backlog", c.read("BACKLOG.md"), "Mine.\n\n## Next up\n\n- [draft] TASK-A-005-x - Title\n\n## a  (3 draft, 1 done)\n\n"+
+	same(t, "backlog", c.read("BACKLOG.md"), "- [ ] TASK-A-001: ask about it\n\n## Next up\n\n- [draft] TASK-A-005-x - Title\n\n## a  (3 draft, 1 done)\n\n"+
 		"- [draft] TASK-A-002-x - Title (ask Kim)\n- [done] TASK-A-003-x - Title\n- [draft] TASK-A-001-x - Title (improvement) <!-- why -->\n"+
 		"- [draft] TASK-A-004-x - Title\n\n## b  (2 draft)\n\n- [draft] TASK-B-001-x - Title # moved\n- [draft] TASK-B-002-x - Title\n")
 	again := must(c.Sync(true, nil))

@@ -85,8 +85,9 @@ func (l *backlogLine) readItem(item string) {
 	}
 	rest = strings.TrimSpace(rest)
 	k, _, isTask := cutID(strings.TrimLeft(rest, "*`["))
-	// A row with a word that is no status is still its task's, and gets mended.
-	if isTask && !strings.HasPrefix(rest, "(") {
+	// A row with a word that is no status is still its task's, and gets
+	// mended; a checkbox is a person's note.
+	if isTask && len(word) > 1 {
 		l.kind, l.key, l.name = listRow, k, rest
 		l.status, _ = statusOf(word)
 		l.from = strings.IndexByte(l.text, '[') + 1
