@@ -2,6 +2,8 @@ package task
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -138,4 +140,26 @@ func FuzzParseReview(f *testing.F) {
 			t.Errorf("%+v passes as a review of one clause", review)
 		}
 	})
+}
+
+func TestTheManualIsTrue(t *testing.T) {
+	manual := must(rubric.Parse(must(os.ReadFile("../../docs/tasks-format.md"))))
+	example := func(section string) []byte {
+		blocks := manual.Blocks(section)
+		return []byte(blocks[slices.IndexFunc(blocks, func(b rubric.Block) bool { return b.Kind == rubric.Code })].Text + "\n")
+	}
+	task := must(Parse(addPath, example("task files")))
+	same(t, "the example task", Audit(task, nil), rubric.Report{Verdict: rubric.Pass, Issues: []rubric.Issue{}})
+	same(t, "the example review", must(ParseReview(example("the review file"))).Check(task, func(string) bool { return true }), []string(nil))
+
+	documented, defined := map[string]string{}, map[string]string{}
+	for _, row := range manual.Blocks("audit")[1].Rows {
+		for id := range strings.SplitSeq(row.Cell(0), ", ") {
+			documented[id] = row.Cell(1)
+		}
+	}
+	for _, rule := range taskRubric().Rules {
+		defined[rule.ID] = string(rule.Severity)
+	}
+	same(t, "rules", documented, defined)
 }

@@ -148,7 +148,8 @@ func (b *backlog) retotal() {
 // row of a section leaves a placeholder.
 func (b *backlog) remove(drop func(section string, row *backlogLine) bool) {
 	kept := make([]backlogLine, 0, len(b.lines))
-	for start, end := 0, 0; start < len(b.lines); start = end {
+	var end int
+	for start := 0; start < len(b.lines); start = end {
 		_, end = b.around(start)
 		head, top, gap := b.lines[start], len(kept), -1
 		if head.kind != heading {
@@ -182,7 +183,7 @@ func holdsRows(lines []backlogLine) bool {
 // addSection adds a heading among those of its kind, and returns its line.
 func (b *backlog) addSection(name string) int {
 	at, first, counted := -1, -1, strings.Contains(name, " ") && !b.grouped
-	for i := 0; i < len(b.lines); i++ {
+	for i := range b.lines {
 		if b.lines[i].kind != heading {
 			continue
 		}

@@ -224,21 +224,27 @@ func (c *catalog) find(name string) (*file, error) {
 	}
 }
 
+// open finds a task, and reads its file afresh.
+func (f *Folder) open(root *os.Root, id string) (c *catalog, e *file, data []byte, err error) {
+	if c, err = f.catalog(root); err != nil {
+		return nil, nil, nil, err
+	}
+	if e, err = c.find(id); err != nil {
+		return nil, nil, nil, err
+	}
+	if data, err = readAtMost(root, e.Path, MaxSize); err != nil {
+		return nil, nil, nil, problem(e.Path, err).err()
+	}
+	return c, e, data, nil
+}
+
 // Load reads one task. Its id may be in any letter case, or short, as calc-1
 // is for TASK-CALC-001, if only one task fits.
 func (f *Folder) Load(id string) (t *Task, err error) {
 	err = f.within(func(root *os.Root) error {
-		c, err := f.catalog(root)
+		c, e, data, err := f.open(root, id)
 		if err != nil {
 			return err
-		}
-		e, err := c.find(id)
-		if err != nil {
-			return err
-		}
-		data, err := readAtMost(root, e.Path, MaxSize)
-		if err != nil {
-			return problem(e.Path, err).err()
 		}
 		if t, err = Parse(e.Path, data); err == nil {
 			t.ReceiptStamp, t.DependsOn = e.ReceiptStamp, c.spell(t.DependsOn)
@@ -252,19 +258,11 @@ func (f *Folder) Load(id string) (t *Task, err error) {
 // on disk when it returns. It does not ask whether the move is allowed: CheckMove does.
 func (f *Folder) Update(id string, u Update) error {
 	return f.locked(func(root *os.Root) error {
-		c, err := f.catalog(root)
+		_, e, data, err := f.open(root, id)
 		if err != nil {
 			return err
 		}
-		e, err := c.find(id)
-		if err != nil {
-			return err
-		}
-		data, err := readAtMost(root, e.Path, MaxSize)
-		var edited []byte
-		if err == nil {
-			edited, err = Edit(data, u)
-		}
+		edited, err := Edit(data, u)
 		if err != nil {
 			return problem(e.Path, err).err()
 		}

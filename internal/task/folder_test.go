@@ -15,7 +15,7 @@ import (
 // checkout is a Folder with a cache of its own.
 type checkout struct{ *Folder }
 
-func newCheckout(t *testing.T, files map[string]string) checkout {
+func newCheckout(t testing.TB, files map[string]string) checkout {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	c := checkout{Open(t.TempDir(), filepath.Join(t.TempDir(), "lock"))}
 	for name, content := range files {
