@@ -3,16 +3,15 @@ package task
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"steersman/internal/disk"
-	"steersman/internal/fault"
 )
 
 // maxBacklog bounds BACKLOG.md: room for some 300,000 rows.
@@ -23,6 +22,7 @@ const maxBacklog = 64 << 20
 // lock and its cache.
 type Folder struct {
 	root, lockPath string
+	latest         atomic.Pointer[catalog] // spares a command that lists, loads and updates two more walks
 }
 
 // Open returns the tasks of the checkout at root. Writers take turns on the
@@ -69,59 +69,6 @@ func backlogBytes(root *os.Root) ([]byte, error) {
 	return data, nil
 }
 
-// catalog is a scan, by id.
-type catalog struct {
-	files   []file
-	first   map[key]int   // the file of each id that can be read
-	clashes map[key][]int // every file of an id that several have
-}
-
-func (f *Folder) catalog(root *os.Root) (*catalog, error) {
-	files, err := f.scan(root)
-	if err != nil {
-		return nil, err
-	}
-	c := &catalog{files: files, first: make(map[key]int, len(files)), clashes: map[key][]int{}}
-	for i := range files {
-		if files[i].ID == "" {
-			continue
-		}
-		k := files[i].key()
-		if first, taken := c.first[k]; !taken {
-			c.first[k] = i
-		} else if c.clashes[k] == nil {
-			c.clashes[k] = []int{first, i}
-		} else {
-			c.clashes[k] = append(c.clashes[k], i)
-		}
-	}
-	return c, nil
-}
-
-// clash describes the trouble of file i, whose id others have too.
-func (c *catalog) clash(i int) Problem {
-	e := &c.files[i]
-	sharers := c.clashes[e.key()]
-	other := sharers[0]
-	if other == i {
-		other = sharers[1]
-	}
-	return Problem{e.Path, e.line, fmt.Sprintf("the id %s is also that of %s; `steer task sync` gives one a new id", e.ID, c.files[other].Path)}
-}
-
-// spell returns ids as their tasks spell them.
-func (c *catalog) spell(ids []string) []string {
-	spelt := ids
-	for n, id := range ids {
-		k, ok := keyOf(id)
-		if i, exists := c.first[k]; ok && exists && c.files[i].ID != id {
-			spelt = slices.Clone(spelt)
-			spelt[n] = c.files[i].ID
-		}
-	}
-	return spelt
-}
-
 // List returns the tasks in the order of BACKLOG.md, then those without a row.
 // A file that cannot be read, or whose id another has too, is left out and is
 // a Problem instead.
@@ -138,6 +85,7 @@ func (f *Folder) List() (tasks []Summary, problems []Problem, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	f.latest.Store(c)
 	tasks = make([]Summary, 0, len(c.files))
 	listed := make([]bool, len(c.files))
 	list := func(i int) {
@@ -189,67 +137,67 @@ func rowOrder(root *os.Root) (order []key, problems []Problem) {
 	return order, problems
 }
 
-// find returns the file that a person means by name: an id, an id without
-// "TASK-", a bare number, or a task's stem or path.
-func (c *catalog) find(name string) (*file, error) {
-	name = strings.TrimSpace(name)
-	short := path.Base(strings.TrimSuffix(name, "/"+specName))
-	want, _, ok := cutID(short)
-	bare := false
-	if !ok {
-		want, ok = keyOf("TASK-" + short)
-		bare = ok && want.prefix == "TASK"
-	}
-	var found []int
-	if i, exists := c.first[want]; ok && exists {
-		found = []int{i}
-	}
-	for i := 0; ok && i < len(c.files) && (bare || found == nil); i++ {
-		if k := c.files[i].key(); k == want && found == nil || bare && k != want && k.prefix != "" && k.number == want.number {
-			found = append(found, i)
-		}
-	}
-	if len(found) == 0 {
-		return nil, fault.Input("there is no task %q in %s", name, Dir).Next("steer task list")
-	}
-	switch e := &c.files[found[0]]; {
-	case c.clashes[e.key()] != nil:
-		return nil, fault.Refuse("%s", c.clash(found[0])).Next("steer task sync")
-	case len(found) > 1:
-		return nil, fault.Input("%q could be %s or %s", name, e.Path, c.files[found[1]].Path).Next("give the whole id")
-	case e.trouble != "":
-		return nil, e.problem().err()
-	default:
-		return e, nil
-	}
+// opened is a task's file, as it is now.
+type opened struct {
+	Summary
+	data   []byte
+	others *catalog
 }
 
-// open finds a task, and reads its file afresh.
-func (f *Folder) open(root *os.Root, id string) (c *catalog, e *file, data []byte, err error) {
-	if c, err = f.catalog(root); err != nil {
-		return nil, nil, nil, err
+// open finds a task and reads its file. A whole id that the latest walk found
+// takes no other walk, as long as its file still has it.
+func (f *Folder) open(root *os.Root, id string) (opened, error) {
+	if c := f.latest.Load(); c != nil && hasID(id) {
+		if o, err := c.open(root, id); err == nil && SameID(o.ID, id) {
+			return o, nil
+		}
 	}
-	if e, err = c.find(id); err != nil {
-		return nil, nil, nil, err
+	c, err := f.catalog(root)
+	if err != nil {
+		return opened{}, err
 	}
-	if data, err = readAtMost(root, e.Path, MaxSize); err != nil {
-		return nil, nil, nil, problem(e.Path, err).err()
+	f.latest.Store(c)
+	return c.open(root, id)
+}
+
+func (c *catalog) open(root *os.Root, id string) (opened, error) {
+	e, err := c.find(id)
+	if err != nil {
+		return opened{}, err
 	}
-	return c, e, data, nil
+	o := opened{others: c}
+	if info, err := root.Lstat(e.Path); err == nil && !info.Mode().IsRegular() {
+		return o, problem(e.Path, errLink).err()
+	}
+	if o.data, err = readAtMost(root, e.Path, MaxSize); err == nil {
+		o.Summary, err = parseSummary(e.Path, o.data)
+	}
+	if err != nil {
+		return o, problem(e.Path, err).err()
+	}
+	return o, nil
 }
 
 // Load reads one task. Its id may be in any letter case, or short, as calc-1
-// is for TASK-CALC-001, if only one task fits.
+// is for TASK-CALC-001, if only one task fits. An id that two tasks have is
+// refused, though a Folder that already knows the task learns of the second
+// only at its next List.
 func (f *Folder) Load(id string) (t *Task, err error) {
 	err = f.within(func(root *os.Root) error {
-		c, e, data, err := f.open(root, id)
+		o, err := f.open(root, id)
 		if err != nil {
 			return err
 		}
-		if t, err = Parse(e.Path, data); err == nil {
-			t.ReceiptStamp, t.DependsOn = e.ReceiptStamp, c.spell(t.DependsOn)
+		if t, err = Parse(o.Path, o.data); err != nil {
+			return err
 		}
-		return err
+		t.DependsOn = o.others.spell(t.DependsOn)
+		dir, err := root.Open(path.Dir(t.Path))
+		if err != nil {
+			return err
+		}
+		t.ReceiptStamp = receiptStamp(dir, path.Base(ReceiptPath(t.Path)), time.Now())
+		return dir.Close()
 	})
 	return t, err
 }
@@ -258,17 +206,16 @@ func (f *Folder) Load(id string) (t *Task, err error) {
 // on disk when it returns. It does not ask whether the move is allowed: CheckMove does.
 func (f *Folder) Update(id string, u Update) error {
 	return f.locked(func(root *os.Root) error {
-		_, e, data, err := f.open(root, id)
+		o, err := f.open(root, id)
 		if err != nil {
 			return err
 		}
-		edited, err := Edit(data, u)
+		edited, err := Edit(o.data, u)
 		if err != nil {
-			return problem(e.Path, err).err()
+			return problem(o.Path, err).err()
 		}
-		s := e.Summary
-		s.Status = u.Status
-		return writeWithRow(root, s, data, edited)
+		o.Status = u.Status
+		return writeWithRow(root, o.Summary, o.data, edited)
 	})
 }
 

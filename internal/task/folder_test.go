@@ -102,6 +102,18 @@ func TestListAndLoad(t *testing.T) {
 	wantFault(t, refused(""), fault.Invalid, "there is no task")
 }
 
+func TestAFolderFollowsFilesThatMove(t *testing.T) {
+	c := newCheckout(t, map[string]string{"TASK-001-a.md": source("001"), "TASK-002-b.md": source("002")})
+	c.listed()
+	c.write("TASK-001-a.md", source("002"))
+	c.write("TASK-002-b.md", source("001"))
+	must(0, c.Update("TASK-001", Update{Status: Done}))
+	same(t, "the file that is no longer that task", c.read("TASK-001-a.md"), source("002"))
+	c.write("TASK-002-b.receipt.json", "{}")
+	got := must(c.Load("TASK-001"))
+	same(t, "status and receipt", []any{got.Status, got.ReceiptStamp != ""}, []any{Done, true})
+}
+
 func TestCacheIsNeverStale(t *testing.T) {
 	c := newCheckout(t, many(cacheFrom))
 	const name = "m/TASK-M-001-slug.md"

@@ -185,11 +185,17 @@ func (e *file) look(d *os.File, dir, name, receipt string, now time.Time) error 
 		return errLink
 	}
 	if receipt != "" {
-		if s, _, err := stampAt(d, receipt); err == nil {
-			e.ReceiptStamp = s.text(now)
-		}
+		e.ReceiptStamp = receiptStamp(d, receipt, now)
 	}
 	return nil
+}
+
+func receiptStamp(dir *os.File, name string, now time.Time) string {
+	s, _, err := stampAt(dir, name)
+	if err != nil {
+		return ""
+	}
+	return s.text(now)
 }
 
 // read fills in e from the file's frontmatter.

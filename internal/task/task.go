@@ -137,6 +137,15 @@ func readFront(data []byte) (string, *rubric.Front, error) {
 	return source, front, err
 }
 
+// parseSummary is parse without the body.
+func parseSummary(path string, data []byte) (Summary, error) {
+	source, front, err := readFront(data)
+	if err != nil {
+		return Summary{}, err
+	}
+	return summarize(path, source, front)
+}
+
 func summarize(path, source string, front *rubric.Front) (Summary, error) {
 	owned, err := ownedValues(source, front)
 	if err != nil {
