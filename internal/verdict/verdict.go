@@ -1,0 +1,156 @@
+// Package verdict is what a human decided: a signature over a statement, by a
+// key that an agent cannot use. Signatures are OpenSSH's own (SSHSIG), so
+// `ssh-keygen -Y verify -n steersman` checks them.
+package verdict
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hiddeco/sshsig"
+	"golang.org/x/crypto/ssh"
+
+	"steersman/internal/ledger"
+)
+
+// Namespace keeps these signatures apart from any other use of the same key.
+const Namespace = "steersman"
+
+const schema = "steersman.verdict@1"
+
+// Kind says what a verdict is about.
+type Kind string
+
+// The kinds.
+const (
+	Review   Kind = "review"   // gate 1: the change does what the task says
+	Accept   Kind = "accept"   // gate 2: the evidence shows it
+	Renewal  Kind = "renewal"  // both gates again, after an edit
+	Override Kind = "override" // a task's status, set by decree
+	Waiver   Kind = "waiver"   // one finding, for one change
+	Policy   Kind = "policy"   // a version of the policy
+	Restore  Kind = "restore"  // a store that has lost rows goes on
+)
+
+// Decision is yes or no.
+type Decision string
+
+// The decisions.
+const (
+	Approved Decision = "approved"
+	Rejected Decision = "rejected"
+)
+
+// Subject names what was decided on, by its digests. Its keys depend on the kind.
+type Subject map[string]string
+
+// Statement is what the human signs.
+type Statement struct {
+	Schema     string    `json:"schema"`
+	Kind       Kind      `json:"kind"`
+	Repository string    `json:"repository"`
+	Subject    Subject   `json:"subject"`
+	Evidence   string    `json:"evidence,omitempty"`
+	Decision   Decision  `json:"decision"`
+	Reason     string    `json:"reason"`
+	Approver   string    `json:"approver"`
+	Time       time.Time `json:"time"`
+	Nonce      string    `json:"nonce"`
+}
+
+// Verdict is a statement, as the exact bytes that were signed, and its signature.
+type Verdict struct {
+	Statement string `json:"statement"`
+	Signature string `json:"signature"`
+}
+
+// Signer is an approver whose key is unlocked.
+type Signer struct {
+	Name string
+	Key  ssh.Signer
+}
+
+// Sign completes s with the approver, the time and a nonce, and signs it.
+func (signer *Signer) Sign(s Statement) (Verdict, error) {
+	s.Schema, s.Approver, s.Time, s.Nonce = schema, signer.Name, time.Now().UTC(), rand.Text()
+	statement, err := json.Marshal(s)
+	if err != nil {
+		return Verdict{}, err
+	}
+	signature, err := sshsig.Sign(bytes.NewReader(statement), signer.Key, sshsig.HashSHA512, Namespace)
+	if err != nil {
+		return Verdict{}, fmt.Errorf("signing as %s: %w", signer.Name, err)
+	}
+	v := Verdict{Statement: string(statement), Signature: string(sshsig.Armor(signature))}
+	// A device can sign without a touch, and that is no verdict.
+	_, err = v.Verify(map[string]ssh.PublicKey{signer.Name: signer.Key.PublicKey()})
+	return v, err
+}
+
+// Read returns the statement without checking who made it.
+func (v Verdict) Read() (Statement, error) {
+	var s Statement
+	if err := json.Unmarshal([]byte(v.Statement), &s); err != nil {
+		return s, fmt.Errorf("its statement is not readable: %w", err)
+	}
+	if s.Schema != schema {
+		return s, fmt.Errorf("its statement is of an unknown form, %q", s.Schema)
+	}
+	return s, nil
+}
+
+// Verify returns the statement if the approver whom it names signed it.
+func (v Verdict) Verify(approvers map[string]ssh.PublicKey) (Statement, error) {
+	s, err := v.Read()
+	if err != nil {
+		return s, err
+	}
+	key, ok := approvers[s.Approver]
+	if !ok {
+		return s, fmt.Errorf("%q is not an approver", s.Approver)
+	}
+	signature, err := sshsig.Unarmor([]byte(v.Signature))
+	if err == nil {
+		err = sshsig.Verify(strings.NewReader(v.Statement), signature, key, signature.HashAlgorithm, Namespace)
+	}
+	if errors.Is(err, sshsig.ErrPublicKeyMismatch) {
+		return s, fmt.Errorf("it is not signed with the key of %s", s.Approver)
+	}
+	if err != nil {
+		return s, fmt.Errorf("its signature is not valid: %w", err)
+	}
+	return s, nil
+}
+
+// Digest names this verdict.
+func (v Verdict) Digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(v.Statement))) }
+
+// Op is the kind of ledger row that every verdict leaves.
+const Op = "memory.status_overridden"
+
+// Record is the payload of that row.
+type Record struct {
+	Actor   string   `json:"actor"`
+	Subject string   `json:"task_id"` // a task, or what else was decided on
+	Prior   string   `json:"prior_status"`
+	New     string   `json:"new_status"`
+	Reason  string   `json:"reason"`
+	Verdict *Verdict `json:"verdict,omitempty"`
+}
+
+// Record describes v as the move of subject from one status to another.
+func (v Verdict) Record(subject, from, to string) Record {
+	s, _ := v.Read() // v was just signed or verified
+	return Record{Actor: s.Approver, Subject: subject, Prior: from, New: to, Reason: s.Reason, Verdict: &v}
+}
+
+// Entry returns the row that records r in a stream.
+func (r Record) Entry(stream string) ledger.Entry {
+	return ledger.Entry{Actor: r.Actor, Op: Op, Path: stream, Extra: r}
+}
