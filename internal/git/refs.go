@@ -130,3 +130,39 @@ func (r *Repo) settings(ctx context.Context, scope ...string) (map[string]string
 	}
 	return settings, err
 }
+
+// Base is where a change starts, and why it was chosen.
+type Base struct {
+	Commit string // "" in a repository with no commit
+	Named  string // the commit that was named, of which Commit is an ancestor
+	Head   string
+	Why    string
+}
+
+// ChooseBase returns where the work on HEAD parted from rev or, if rev is "",
+// from the default branch.
+func (r *Repo) ChooseBase(ctx context.Context, rev string) (Base, error) {
+	head, err := r.Lookup(ctx, "HEAD")
+	if err != nil || head == "" && rev == "" {
+		return Base{Why: "nothing, as there is no commit yet"}, err
+	}
+	why := rev
+	if rev == "" {
+		if rev, err = r.Trunk(ctx); err != nil || rev == "" {
+			return Base{head, head, head, "HEAD, as no default branch was found"}, err
+		}
+		why = "the merge base with " + strings.TrimPrefix(strings.TrimPrefix(rev, "refs/heads/"), "refs/remotes/")
+	}
+	commit, err := r.Resolve(ctx, rev)
+	if err != nil || commit == head {
+		return Base{commit, commit, head, why}, err
+	}
+	base, err := r.MergeBase(ctx, commit, "HEAD")
+	if err == nil && base == "" {
+		err = fault.Input("HEAD and %s have no commit in common", rev).Next("name one with --base; a shallow clone may need `git fetch --unshallow`")
+	}
+	if base != commit && why == rev {
+		why = "the merge base with " + rev
+	}
+	return Base{base, commit, head, why}, err
+}
