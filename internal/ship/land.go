@@ -1,0 +1,295 @@
+package ship
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"steersman/internal/disk"
+	"steersman/internal/fault"
+	"steersman/internal/git"
+	"steersman/internal/policy"
+	"steersman/internal/receipt"
+	"steersman/internal/task"
+	"steersman/internal/text"
+)
+
+// land puts accepted work on its branch. If the branch has moved, it only
+// replays and checks the work there; the next step lands it.
+func (d *docket) land(ctx context.Context, w *work, toBranch bool) error {
+	unlock, err := disk.Lock(d.Repo.Private("land.lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	f := d.rec.flight
+	toBranch = toBranch || f.ToBranch
+	tip := ""
+	if f.Branch != "" {
+		if tip, err = d.home.Lookup(ctx, "refs/heads/"+f.Branch); err != nil {
+			return err
+		}
+	}
+	switch {
+	case tip == "" && !toBranch:
+		return fault.Refuse("the branch %s, where %s began, is gone", f.Branch, d.id).Next("steer ship %s --branch", d.id)
+	case tip != "" && tip != w.Commit:
+		return d.rebase(ctx, w, tip)
+	}
+	at := &landing{Branch: f.Branch}
+	if toBranch {
+		if at.Branch, err = d.freeBranch(ctx); err != nil {
+			return err
+		}
+	}
+	o, err := d.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	if at.Commit, err = d.commit(ctx, o, w); err != nil {
+		return err
+	}
+	// The intent goes first, so that after a crash the commit is found again.
+	same := d.unchanged()
+	err = d.transact(ctx, func() error {
+		d.note(opLanding, because("on "+at.Branch, detail{Landing: at}), nil)
+		return cmp.Or(same(), d.loop.Finished(), d.renewClaim())
+	})
+	if err != nil {
+		return err
+	}
+	// From here on it is quick, and an interrupt would only leave more to mend.
+	ctx = context.WithoutCancel(ctx)
+	old := ""
+	if !toBranch {
+		old = tip
+		if err := d.advance(ctx, o, w); err != nil {
+			return err
+		}
+	}
+	if err := d.home.MoveBranch(ctx, at.Branch, at.Commit, old, "steer ship "+d.id); err != nil {
+		return fault.Refuse("moving %s: %w", at.Branch, err).Next("steer ship %s", d.id)
+	}
+	return d.settle(ctx, o, at)
+}
+
+// rebase replays w on the tip of its branch, and checks it there.
+func (d *docket) rebase(ctx context.Context, w *work, tip string) error {
+	o, err := d.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	branch := d.rec.flight.Branch
+	tree, conflicts, err := o.Replay(ctx, w.Base, w.Tree, tip)
+	if err != nil {
+		return err
+	}
+	if len(conflicts) > 0 {
+		return d.sendBack(ctx, task.ReadyToImplement, fmt.Sprintf("it conflicts with %s, which has moved, in %.2000s", branch, strings.Join(conflicts, ", ")))
+	}
+	base, err := o.Tree(ctx, tip)
+	if err != nil {
+		return err
+	}
+	w.Commit = tip
+	if w.Change, _, err = receipt.Measure(ctx, o, base, tree, nil); err != nil {
+		return err
+	}
+	return d.recheck(ctx, w, " on top of "+branch+", which has moved")
+}
+
+// freeBranch names the task's own branch, without taking one that exists.
+func (d *docket) freeBranch(ctx context.Context) (string, error) {
+	name := "steer/" + d.id
+	for n := 2; ; n++ {
+		if taken, err := d.home.Lookup(ctx, "refs/heads/"+name); taken == "" {
+			return name, err
+		}
+		name = fmt.Sprintf("steer/%s-%d", d.id, n)
+	}
+}
+
+// commit makes the one commit of the task: its change, and steer's own writing.
+func (d *docket) commit(ctx context.Context, o *git.Objects, w *work) (string, error) {
+	receiptPath := task.ReceiptPath(d.task.Path)
+	old, err := o.Read(ctx, w.Tree+":"+task.BacklogPath, w.Tree+":"+receiptPath, w.Tree+":"+policy.SignedFile)
+	if err != nil {
+		return "", err
+	}
+	files := map[string][]byte{}
+	if files[d.task.Path], err = d.doneFile(ctx, o); err != nil {
+		return "", err
+	}
+	if files[task.BacklogPath], err = d.doneRow(old[0]); err != nil {
+		return "", err
+	}
+	if files[receiptPath], err = d.receipt(ctx, old[1]); err != nil {
+		return "", err
+	}
+	// The verdicts cannot be checked without the policy that they name.
+	if chain, err := policy.ParseChain(old[2]); err != nil || d.Policy.Chain.Shared(chain) < len(d.Policy.Chain) {
+		files[policy.File], files[policy.SignedFile] = []byte(d.Policy.Chain.Last().Text), d.Policy.Chain.Marshal()
+	}
+	tree, err := o.Put(ctx, w.Tree, files)
+	if err != nil {
+		return "", err
+	}
+	standing := d.standing()
+	message := fmt.Sprintf("%s (%s)\n\nTask: %s\nReviewed-by: %s\nAccepted-by: %s\n",
+		text.Line(d.task.Title), d.id, d.id, standing.Review.Approver, standing.Accept.Approver)
+	commit, err := o.Commit(ctx, tree, message, w.Commit)
+	if err != nil {
+		return "", err
+	}
+	return commit, o.Publish(ctx, commit, w.Commit)
+}
+
+// doneFile returns the task's file as the commit will hold it.
+func (d *docket) doneFile(ctx context.Context, o *git.Objects) ([]byte, error) {
+	data, err := readIn(d.home, d.task.Path)
+	if err != nil {
+		return nil, err
+	}
+	if task.Digest(data) != d.task.Digest {
+		return nil, fault.Refuse("%s was edited just now", d.task.Path).Next("steer ship %s", d.id)
+	}
+	if data, err = task.Edit(data, d.update(task.Done)); err != nil {
+		return nil, err
+	}
+	return o.Clean(ctx, d.home.Root, d.task.Path, data)
+}
+
+func (d *docket) doneRow(backlog []byte) ([]byte, error) {
+	done := d.task.Summary
+	done.Status = task.Done
+	return task.SetRow(backlog, done)
+}
+
+// advance brings the change into the checkout that is on the branch, if one is.
+func (d *docket) advance(ctx context.Context, o *git.Objects, w *work) error {
+	again := func(err error) error {
+		return fault.Refuse("%s is accepted, but cannot land yet: %w", d.id, err).
+			Next("commit or stash that and run `steer ship %[1]s`, or `steer ship %[1]s --branch`", d.id)
+	}
+	repo, err := d.home.CheckedOut(ctx, d.rec.flight.Branch)
+	if err != nil {
+		return err
+	}
+	if what := cmp.Or(repo, d.home).Busy(); what != "" {
+		return again(fmt.Errorf("a %s is under way", what))
+	}
+	if repo == nil {
+		return nil
+	}
+	// Steer's own files are left to settle, which keeps the user's edits of them.
+	code, err := o.Commit(ctx, w.Tree, "the change alone", w.Commit)
+	if err == nil {
+		err = o.Publish(ctx, code, w.Commit)
+	}
+	if err == nil {
+		err = o.Advance(ctx, repo, w.Commit, code)
+	}
+	if fault.KindOf(err) == fault.Refused {
+		return again(err)
+	}
+	return err
+}
+
+// resumeLanding finishes a landing whose commit had reached its branch.
+func (d *docket) resumeLanding(ctx context.Context) (bool, error) {
+	at := d.rec.landing
+	if at == nil {
+		return false, nil
+	}
+	tip, err := d.home.Lookup(ctx, "refs/heads/"+at.Branch)
+	if tip == "" {
+		return false, err
+	}
+	if landed, err := d.home.Reaches(ctx, tip, at.Commit); !landed {
+		return false, err
+	}
+	o, err := d.Objects(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := d.claim(ctx); err != nil {
+		return false, err
+	}
+	return true, d.settle(ctx, o, at)
+}
+
+// settle brings steer's own files in the checkout into line with the commit, and ends the flight.
+func (d *docket) settle(ctx context.Context, o *git.Objects, at *landing) error {
+	repo, err := d.home.CheckedOut(ctx, at.Branch)
+	if err != nil {
+		return err
+	}
+	if repo != nil {
+		if err := d.settleFiles(ctx, o, repo, at.Commit); err != nil {
+			return err
+		}
+	}
+	if err := d.transact(ctx, func() error { return d.complete("landed on "+at.Branch, at) }); err != nil {
+		return err
+	}
+	d.fence = 0
+	if err := d.attempt().clear(); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(string(d.attempt())); err != nil {
+		return err
+	}
+	return d.readTask()
+}
+
+func (d *docket) settleFiles(ctx context.Context, o *git.Objects, repo *git.Repo, commit string) error {
+	receiptPath := task.ReceiptPath(d.task.Path)
+	staged := map[string][]byte{}
+	for _, path := range []string{receiptPath, policy.SignedFile, policy.File, d.task.Path} {
+		blobs, err := o.Read(ctx, commit+"^:"+path, commit+":"+path)
+		if err != nil {
+			return err
+		}
+		before, after := string(blobs[0]), string(blobs[1])
+		if before == after {
+			continue
+		}
+		staged[path] = blobs[1]
+		// What the user has edited stays, and shows as their uncommitted change.
+		own, err := readIn(repo, path)
+		if err == nil && (own == nil || path == receiptPath || path != d.task.Path && string(own) == before) {
+			err = writeIn(repo, path, blobs[1])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := tasksOf(repo).Update(d.id, d.update(task.Done)); err != nil {
+		return err
+	}
+	index, err := repo.Staged(ctx, task.BacklogPath)
+	if err != nil {
+		return err
+	}
+	backlog, err := o.Read(ctx, cmp.Or(index[task.BacklogPath].ID, commit+":"+task.BacklogPath))
+	if err != nil {
+		return err
+	}
+	if staged[task.BacklogPath], err = d.doneRow(backlog[0]); err != nil {
+		return err
+	}
+	return o.Stage(ctx, repo, staged)
+}
+
+func (d *docket) landed() string {
+	at := d.rec.landing
+	switch {
+	case at == nil:
+		return d.id + " is done."
+	case at.Branch != d.rec.flight.Branch:
+		return fmt.Sprintf("%s is done, on the branch %s (%.12s). Push that for a pull request.", d.id, at.Branch, at.Commit)
+	}
+	return fmt.Sprintf("%s is done, and has landed on %s as %.12s. Nothing was pushed.", d.id, at.Branch, at.Commit)
+}

@@ -1,0 +1,132 @@
+package ship
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"steersman/internal/text"
+	"steersman/internal/verdict"
+)
+
+// sheet writes a packet. No value can start a line of its own.
+type sheet struct{ strings.Builder }
+
+func (s *sheet) line(format string, args ...any) {
+	s.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (s *sheet) heading(title string) { s.WriteString("\n" + title + "\n") }
+
+func (s *sheet) block(title, body string) {
+	s.heading(title)
+	s.WriteString(strings.TrimRight(body, "\n") + "\n")
+}
+
+// Text renders the packet for a terminal, with what needs attention first.
+func (p *Packet) Text() string {
+	var s sheet
+	s.line("%s: %s", p.ID, p.Title)
+	if p.Gate == "" {
+		s.line("It is %s, and waits for no verdict. This is its last checked work.", p.Status)
+	} else {
+		s.line("It waits for %s.", gateName(p.Gate))
+	}
+	if p.Gate == verdict.Override {
+		s.heading("Why it came back")
+		for _, e := range p.History {
+			s.line("  - %s (%s)", e.Reason, e.Actor)
+		}
+		return s.String()
+	}
+	p.attention(&s)
+	if p.TextDiff != "" {
+		s.block("The task's own text was edited", p.TextDiff)
+	}
+	switch {
+	case p.Gate == verdict.Accept:
+		s.heading("The change, as gate 1 passed it")
+		for _, f := range p.Files {
+			s.line("  %s", f.Path)
+		}
+	case p.Since != nil:
+		s.block("What changed since it was approved", cmp.Or(*p.Since, "  No code."))
+	default:
+		p.review(&s)
+		s.block(fmt.Sprintf("Diff (%s)", text.Count(len(p.Files), "file")), cmp.Or(p.Diff, "  No change."))
+	}
+	if p.Gate == verdict.Review && !p.Both {
+		s.heading("Checks")
+		s.line("  %s: %s (sandbox: %s). Gate 2 shows the evidence.", p.Evidence.Result, p.Evidence.Tests, p.Evidence.Sandbox)
+		return s.String()
+	}
+	return s.String() + p.evidenceText()
+}
+
+func (p *Packet) attention(s *sheet) {
+	if len(p.Notes)+len(p.Evidence.Findings) == 0 {
+		return
+	}
+	s.heading("Look at this first")
+	for _, note := range p.Notes {
+		s.line("  ! %s", note)
+	}
+	for _, f := range p.Evidence.Findings {
+		action := string(f.Action)
+		if f.Waived {
+			action = "waived"
+		}
+		s.line("  ! %s (%s) %s", f.ID, action, f.Message)
+		for line := range strings.Lines(f.Detail) {
+			s.line("      %s", strings.ReplaceAll(strings.TrimRight(line, "\n"), "\t", "    "))
+		}
+	}
+}
+
+func (p *Packet) review(s *sheet) {
+	s.heading("Clauses")
+	switch {
+	case len(p.Clauses) == 0:
+		s.line("  The task has none.")
+	case !p.Reviewed:
+		s.line("  The clause review is absent: the agent submitted none.")
+	}
+	for _, c := range p.Clauses {
+		s.line("  %s %s", c.ID, c.Text)
+		if r := c.Review; r != nil {
+			s.line("      agent: %s%s%s", r.Result, after("; ", r.Notes), after("; tested by ", strings.Join(r.Tests, ", ")))
+		}
+	}
+	s.heading("Edge cases")
+	if len(p.Edges) == 0 {
+		s.line("  The edge-case matrix is absent: the agent submitted none.")
+	}
+	for _, e := range p.Edges {
+		s.line("  %s%s (%s)", e.Case, after(" → ", e.Expected), cmp.Or(strings.Join(e.Tests, ", "), "no test"))
+	}
+}
+
+func after(prefix, s string) string {
+	if s == "" {
+		return ""
+	}
+	return prefix + s
+}
+
+func (p *Packet) evidenceText() string {
+	var s sheet
+	s.block("Evidence", p.Evidence.Report())
+	return s.String()
+}
+
+// signing is the last line before the passphrase, for when the packet has scrolled by.
+func (p *Packet) signing() string {
+	what := gateName(p.Gate)
+	if p.Both {
+		what = "both gates"
+	}
+	var s sheet
+	s.line("Approving %s at %s: %s, tree %.12s, %s to look at first.", p.ID, what,
+		text.Count(len(p.Files), "file"), p.work.Tree, text.Count(len(p.Notes)+len(p.Evidence.Findings), "point"))
+	return "\n" + s.String()
+}

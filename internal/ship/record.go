@@ -1,0 +1,173 @@
+package ship
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"steersman/internal/evidence"
+	"steersman/internal/ledger"
+	"steersman/internal/task"
+	"steersman/internal/verdict"
+)
+
+// The kinds of row in a task's stream, beside verdict.Op.
+const (
+	opStarted    = "workflow_started" // its body is the task's text
+	opMoved      = "workflow_phase_complete"
+	opSubmitted  = "work_submitted" // its body is a work
+	opChecked    = "check_result"   // its body is the evidence
+	opRoutedBack = "task_routed_back"
+	opLanding    = "landing_intended"
+	opDone       = "workflow_complete"
+)
+
+const streamPrefix = "meta/workflow/"
+
+func stream(id string) string { return streamPrefix + id + ".json" }
+
+func streamID(path string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(path, streamPrefix), ".json")
+}
+
+// flight is one pass of a task from start to done or route-back.
+type flight struct {
+	Shipped  bool   `json:"shipped,omitempty"`   // by steer ship, and not by hand
+	Checkout string `json:"checkout"`            // where it began, relative to the main one
+	Branch   string `json:"branch,omitempty"`    // where it lands
+	ToBranch bool   `json:"to_branch,omitempty"` // leave it on a branch of its own
+	Base     string `json:"base"`                // a commit
+	Renewal  bool   `json:"renewal,omitempty"`   // the task is done, and was edited since
+}
+
+// landing is a commit that is about to be put on a branch.
+type landing struct {
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+}
+
+// note is the payload of a row: CyberOS's fields, and ours.
+type note struct {
+	verdict.Record
+	Steer detail `json:"steer"`
+}
+
+type detail struct {
+	Status     task.Status     `json:"status"` // after this row
+	RoutedBack int             `json:"routed_back_count"`
+	Flight     *flight         `json:"flight,omitempty"` // one begins
+	Ends       bool            `json:"ends,omitempty"`   // the flight is over
+	Decided    bool            `json:"decided,omitempty"`
+	Result     evidence.Result `json:"result,omitempty"`
+	Problems   []string        `json:"problems,omitempty"` // with the agent's review
+	Landing    *landing        `json:"landing,omitempty"`
+}
+
+// readNote returns nil for a row that another tool wrote, which nobody signed.
+func readNote(row ledger.Row) (*note, error) {
+	if !strings.Contains(string(row.Extra), `"steer":{`) {
+		return nil, nil
+	}
+	var n note
+	if err := json.Unmarshal(row.Extra, &n); err != nil {
+		return nil, fmt.Errorf("row %d: %w", row.Seq, err)
+	}
+	return &n, nil
+}
+
+// mark is the little that a list needs to know of a task's rows.
+type mark struct {
+	Status     task.Status `json:"s,omitempty"`
+	RoutedBack int         `json:"r,omitempty"`
+	Decided    int         `json:"d,omitempty"` // the count at which a human last chose to go on
+	Flying     bool        `json:"f,omitempty"`
+	Since      int64       `json:"t,omitempty"`
+}
+
+func (m *mark) apply(n *note, when int64) {
+	m.Status, m.RoutedBack, m.Since = n.Steer.Status, n.Steer.RoutedBack, when
+	m.Flying = n.Steer.Flight != nil || m.Flying && !n.Steer.Ends
+	if n.Steer.Decided {
+		m.Decided = m.RoutedBack
+	}
+}
+
+func reduceMark(m *mark, row ledger.Row) error {
+	n, err := readNote(row)
+	if n != nil {
+		m.apply(n, row.Time)
+	}
+	return err
+}
+
+// record is the whole fold of a task's rows. A Row here stands for its body.
+type record struct {
+	mark
+	version  uint64
+	flight   flight // the open one, or the last
+	started  ledger.Row
+	work     ledger.Row // last submitted, perhaps in an earlier flight
+	evidence ledger.Row // of that work, if it has been checked
+	approved ledger.Row // the work that gate 1 last passed
+	problems []string
+	landing  *landing
+	reasons  []string // of the route-backs, oldest first
+	verdicts []verdict.Verdict
+	current  int  // verdicts from this index on belong to the flight
+	waived   bool // a finding was waived since the work was checked
+	history  []Event
+}
+
+// Event is one line of a task's history.
+type Event struct {
+	Seq    uint64    `json:"seq"`
+	Time   time.Time `json:"time"`
+	Actor  string    `json:"actor"`
+	Op     string    `json:"op"`
+	From   string    `json:"from"`
+	To     string    `json:"to"`
+	Reason string    `json:"reason"`
+}
+
+func (r *record) reduce(row ledger.Row) error {
+	r.version = row.Seq
+	var plain verdict.Record
+	_ = json.Unmarshal(row.Extra, &plain) // other tools' rows are free in form
+	r.history = append(r.history, Event{row.Seq, time.Unix(0, row.Time).UTC(), row.Actor, row.Op, plain.Prior, plain.New, plain.Reason})
+	n, err := readNote(row)
+	if n == nil {
+		return err
+	}
+	r.apply(n, row.Time)
+	if f := n.Steer.Flight; f != nil {
+		r.flight, r.started, r.landing, r.current = *f, row, nil, len(r.verdicts)
+	}
+	switch row.Op {
+	case opSubmitted:
+		r.work, r.evidence, r.problems, r.waived, r.landing = row, ledger.Row{}, nil, false, nil
+	case opChecked:
+		r.evidence, r.problems, r.waived = row, n.Steer.Problems, false
+	case opRoutedBack:
+		r.reasons = append(r.reasons, n.Reason)
+	case opLanding, opDone:
+		r.landing = n.Steer.Landing
+	}
+	if n.Verdict == nil {
+		return nil
+	}
+	r.verdicts = append(r.verdicts, *n.Verdict)
+	s, err := n.Verdict.Read()
+	switch {
+	case s.Kind == verdict.Waiver:
+		r.waived = true
+	case s.Decision == verdict.Rejected:
+		r.waived = false
+	case s.Kind == verdict.Review || s.Kind == verdict.Renewal:
+		r.approved = r.work
+	}
+	return err
+}
+
+// inFlight reports whether row belongs to the open flight.
+func (r *record) inFlight(row ledger.Row) bool { return r.Flying && row.Seq > r.started.Seq }

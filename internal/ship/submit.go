@@ -1,0 +1,183 @@
+package ship
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"steersman/internal/disk"
+	"steersman/internal/evidence"
+	"steersman/internal/fault"
+	"steersman/internal/task"
+	"steersman/internal/text"
+	"steersman/internal/verdict"
+)
+
+// Progress is where a command left a task.
+type Progress struct {
+	Card
+	Waiting  verdict.Kind       `json:"waiting,omitempty"` // the verdict that is due
+	Evidence *evidence.Evidence `json:"evidence,omitempty"`
+	Branch   string             `json:"branch,omitempty"` // where it landed
+	Commit   string             `json:"commit,omitempty"`
+	Said     string             `json:"message,omitempty"`
+
+	outcome error
+}
+
+// Outcome is the refusal or wait that the task ended in, or nil.
+func (p *Progress) Outcome() error { return p.outcome }
+
+func (d *docket) progress(said string, outcome error) *Progress {
+	p := &Progress{Card: d.card, Waiting: d.gate(), Said: said, outcome: outcome}
+	if l := d.rec.landing; l != nil && !d.rec.Flying && d.card.Status == task.Done {
+		p.Branch, p.Commit = l.Branch, l.Commit
+	}
+	return p
+}
+
+func decodeReview(data []byte) (string, error) {
+	if len(data) > task.MaxSize {
+		return "", fault.Input("the review is larger than %d MiB", task.MaxSize>>20)
+	}
+	return text.Decode(data)
+}
+
+// Submit checks the work in the task's checkout, and takes it to its next gate.
+// Review, if not empty, is the agent's clause review and edge-case matrix.
+func (p *Project) Submit(ctx context.Context, id, base string, review []byte) (*Progress, error) {
+	d, err := p.openToChange(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	source, err := decodeReview(review)
+	if err != nil {
+		return nil, err
+	}
+	if problems := d.reviewProblems(source, func(string) bool { return true }); len(problems) > 0 {
+		return nil, refuseReview(d.id, problems)
+	}
+	switch shipped := d.rec.Flying && d.rec.flight.Shipped; {
+	case shipped && p.lent():
+		if len(review) > 0 {
+			err = disk.Write(d.attempt().review(), review, 0o600)
+		}
+		return d.progress("The work is checked when you exit.", nil), err
+	case shipped || p.lent():
+		return nil, fault.Refuse("%s is not being worked on by hand here", d.id).Next("steer ship %s", d.id)
+	case !d.rec.Flying:
+		if err := d.reopen(ctx, base); err != nil {
+			return nil, err
+		}
+	}
+	return d.submitByHand(ctx, base, source)
+}
+
+func (d *docket) submitByHand(ctx context.Context, base, review string) (*Progress, error) {
+	w, err := d.present(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	if review != "" {
+		w.Review = review
+	} else if w.Review != "" && w.candidate() != d.loop.Candidate {
+		w.Notes = append(w.Notes, "The agent's review was written for an earlier version of this change.")
+	}
+	found, err := d.judge(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	var said string
+	outcome := d.judged(found)
+	if outcome == nil {
+		if err := d.finishByHand(ctx); err != nil {
+			return nil, err
+		}
+		said = d.doneByHand()
+	}
+	p := d.progress(said, outcome)
+	p.Evidence = found
+	return p, nil
+}
+
+func (d *docket) doneByHand() string {
+	return fmt.Sprintf("%s is done. Commit the work together with %s and its receipt.", d.id, d.task.Path)
+}
+
+// judged says where a check left the task. Nil means that it has passed both gates.
+func (d *docket) judged(found *evidence.Evidence) error {
+	switch {
+	case !d.rec.Flying:
+		return d.routedBack()
+	case len(d.rec.problems) > 0:
+		return refuseReview(d.id, d.rec.problems)
+	case found.Result == evidence.Inconclusive:
+		return fault.Refuse("the check of %s is inconclusive: %s", d.id, found.Cause)
+	case found.Result != evidence.Pass:
+		return fault.Refuse("the check of %s failed (%d of %d in a row)", d.id, d.loop.Failures, failureLimit).
+			Next("mend it and submit again, or `steer task handback %s --reason R`", d.id)
+	case d.gate() != "":
+		return d.waiting()
+	}
+	return nil
+}
+
+// routedBack is the outcome of a flight that has ended short of done.
+func (d *docket) routedBack() error {
+	reason := d.rec.history[len(d.rec.history)-1].Reason
+	if d.card.NeedsDecision {
+		return fault.Wait("%w (the last time: %s)", d.undecided(), reason)
+	}
+	return fault.Refuse("%s is %s again: %s", d.id, d.card.Status, reason).Next("steer task show %s", d.id)
+}
+
+// reopen starts the renewal of a task that was edited after it was done.
+func (d *docket) reopen(ctx context.Context, base string) error {
+	accepted := d.receiptOf(d.home, d.task.Summary).Accept
+	if d.task.Status != task.Done || d.card.Status != task.Done || accepted == nil {
+		if d.card.Unbacked {
+			return d.unbacked()
+		}
+		err := fault.Refuse("%s is %s, and no work on it has been started here", d.id, d.card.Status)
+		if d.startable(ctx) == nil {
+			return err.Next("steer task start %s", d.id)
+		}
+		return err
+	}
+	f, err := d.newFlight(ctx)
+	if err != nil {
+		return err
+	}
+	f.Renewal = true
+	if d.rec.work.Seq > 0 && base == "" {
+		var last *work
+		if last, err = body[work](ctx, d.Ledger, d.rec.work); err == nil {
+			f.Base = last.Commit
+		}
+	} else {
+		chosen, chooseErr := d.home.ChooseBase(ctx, base)
+		f.Base, err = chosen.Commit, chooseErr
+	}
+	if err != nil {
+		return err
+	}
+	if err := d.editedSince(ctx, f, accepted); err != nil {
+		return err
+	}
+	same := d.unchanged()
+	return d.transact(ctx, func() error { return cmp.Or(same(), d.takeOff(f, task.Done, "edited after it was accepted")) })
+}
+
+// editedSince refuses a renewal that nothing calls for.
+func (d *docket) editedSince(ctx context.Context, f flight, accepted *verdict.Statement) error {
+	w := &work{Commit: f.Base}
+	if err := d.measureByHand(ctx, w, ""); err != nil {
+		return err
+	}
+	holds, err := d.receiptHolds(ctx, accepted, w)
+	if holds && !d.card.Unbacked {
+		return errors.Join(err, fault.Refuse("%s is done, and its verdicts still hold", d.id))
+	}
+	return err
+}
