@@ -1,0 +1,179 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"steersman/internal/git"
+	"steersman/internal/receipt"
+	"steersman/internal/task"
+	"steersman/internal/verdict"
+)
+
+// revision is the tasks and receipts of one tree.
+type revision struct {
+	tree     string
+	files    map[string]*parsed // by path
+	tasks    map[string]*task.Task
+	isTask   map[string]bool
+	problems map[string]error // by path, for files that are new or changed
+}
+
+// parsed is a task file or a receipt.
+type parsed struct {
+	id      string // of the blob
+	task    *task.Task
+	receipt *receipt.Receipt
+	err     error
+}
+
+// readRevision parses only the files that differ from those of before, which may be nil.
+func readRevision(ctx context.Context, o *git.Objects, rev string, before *revision) (*revision, error) {
+	tree, err := o.Tree(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := o.List(ctx, tree, task.Dir)
+	if err != nil {
+		return nil, err
+	}
+	r := &revision{tree, map[string]*parsed{}, map[string]*task.Task{}, map[string]bool{}, map[string]error{}}
+	var paths, ids []string
+	for path, e := range entries {
+		switch {
+		case !task.IsFile(path) && !receipt.IsFile(path):
+		case before != nil && before.files[path] != nil && before.files[path].id == e.ID:
+			r.files[path] = before.files[path]
+		default:
+			paths, ids = append(paths, path), append(ids, e.ID)
+		}
+	}
+	blobs, err := o.Read(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	for i, path := range paths {
+		p := &parsed{id: ids[i]}
+		if receipt.IsFile(path) {
+			p.receipt, p.err = receipt.Parse(blobs[i])
+		} else if p.task, p.err = task.Parse(path, blobs[i]); p.err != nil {
+			r.problems[path] = p.err
+		}
+		r.files[path] = p
+	}
+	for _, path := range slices.Sorted(maps.Keys(r.files)) {
+		t := r.files[path].task
+		if t == nil {
+			continue
+		}
+		r.isTask[path] = true
+		if other := r.tasks[t.ID]; other != nil {
+			r.problems[path] = fmt.Errorf("its id %s is also that of %s", t.ID, other.Path)
+			continue
+		}
+		r.tasks[t.ID] = t
+	}
+	return r, nil
+}
+
+// receiptOf returns the receipt beside a task, which is empty if there is none.
+func (r *revision) receiptOf(t *task.Task) (*receipt.Receipt, error) {
+	if t != nil {
+		if p := r.files[task.ReceiptPath(t.Path)]; p != nil {
+			return cmp.Or(p.receipt, &receipt.Receipt{}), p.err
+		}
+	}
+	return &receipt.Receipt{}, nil
+}
+
+// changes returns every change that the revision's receipts list.
+func (r *revision) changes() []receipt.Change {
+	var changes []receipt.Change
+	for _, p := range r.files {
+		if p.receipt != nil {
+			for _, files := range p.receipt.Changes {
+				changes = append(changes, receipt.Change{Files: files})
+			}
+		}
+	}
+	return changes
+}
+
+func unbackedHint(id string) string {
+	return fmt.Sprintf("undo that edit, or have an approver run `steer task set %s STATUS --reason R`", id)
+}
+
+// backing returns the verdict that lets t stand where it does. That is nil for
+// a task that needs none.
+func (v *verifier) backing(r *revision, t *task.Task) (*verdict.Statement, receipt.Standing, error) {
+	if !t.Status.PastGate() {
+		return nil, receipt.Standing{}, nil
+	}
+	before := v.base.tasks[t.ID]
+	old, _ := v.base.receiptOf(before) // what was unreadable then says nothing now
+	now, err := r.receiptOf(t)
+	if err != nil {
+		return nil, receipt.Standing{}, err
+	}
+	// The base's verdicts count too, so that dropping a later one revives no earlier one.
+	all := &receipt.Receipt{}
+	all.Add(slices.Concat(old.Verdicts, now.Verdicts))
+	if adopted, listed := v.history[t.ID]; len(all.Verdicts) == 0 &&
+		(adopted || (listed || v.history == nil) && before != nil && before.Status == t.Status) {
+		return nil, receipt.Standing{}, nil
+	}
+	standing := receipt.Weigh(t.ID, all.Verdicts, func(signed verdict.Verdict) (verdict.Statement, error) {
+		if slices.Contains(old.Verdicts, signed) {
+			return v.chain.Check(signed, 0)
+		}
+		return v.check(signed)
+	})
+	s, err := standing.Backs(t.Status, t.Digest)
+	if err == nil && len(all.Verdicts) > len(now.Verdicts) {
+		err = fmt.Errorf("verdicts were taken out of %s", task.ReceiptPath(t.Path))
+	}
+	return s, standing, err
+}
+
+// checkGates fails each task that stands past a gate with no valid verdict, and
+// notes the changes that the range's new verdicts cover.
+func (v *verifier) checkGates(head *revision) {
+	for _, path := range slices.Sorted(maps.Keys(head.problems)) {
+		v.fail(path, "mend it; `steer task sync` mends a clash of ids", "its status cannot be told: %v", head.problems[path])
+	}
+	for _, id := range slices.Sorted(maps.Keys(head.tasks)) {
+		t, before := head.tasks[id], v.base.tasks[id]
+		s, standing, err := v.backing(head, t)
+		if err != nil {
+			v.fail(id, unbackedHint(id), "unbacked: its file says %s, but %v", t.Status, err)
+			continue
+		}
+		if s == nil {
+			if before != nil && before.Status.PastGate() && !t.Status.PastGate() {
+				v.Notes = append(v.Notes, fmt.Sprintf("%s went from %s back to %s", id, before.Status, t.Status))
+			}
+			continue
+		}
+		old, _ := v.base.receiptOf(before)
+		if before != nil && before.Status == t.Status && slices.ContainsFunc(old.Verdicts, func(o verdict.Verdict) bool {
+			earlier, _ := o.Read() // Parse has read it
+			return earlier.Nonce == s.Nonce
+		}) {
+			continue
+		}
+		v.Tasks = append(v.Tasks, Passed{id, t.Status, s.Kind, s.Approver, s.Reason})
+		if s.Kind == verdict.Override {
+			continue
+		}
+		now, _ := head.receiptOf(t)
+		change, listed := now.Change(s)
+		if !listed {
+			v.fail(id, "restore its receipt", "its receipt does not list the files that were approved")
+			continue
+		}
+		v.covering = append(v.covering, covering{t, s, change, standing.Waived(change.Digest())})
+	}
+}
