@@ -57,7 +57,9 @@ func (h Health) Outcome() error {
 
 func doctor(ctx context.Context, s *Session, in DoctorIn) (Health, error) {
 	h, err := s.storeHealth(ctx, in.Repair)
-	h.OK = h.Outcome() == nil
+	if h.OK = h.Outcome() == nil; err == nil && h.OK && s.Store == "" {
+		h.Findings = append(h.Findings, s.projectHealth(ctx)...)
+	}
 	return h, err
 }
 

@@ -16,6 +16,7 @@ type Session struct {
 	Store   string         // a store that the caller named, or ""
 	Actor   string         // the name that the caller's rows carry
 	Person  verdict.Person // nil unless a human can be asked
+	As      string         // the approver whom the person signs as, or ""
 	Remarks io.Writer      // progress and warnings
 
 	repo   *git.Repo

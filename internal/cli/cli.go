@@ -21,6 +21,7 @@ import (
 type shell struct {
 	dir     string
 	store   string
+	as      string
 	json    bool
 	printed bool // a JSON document has gone out
 	running bool // the arguments were accepted
@@ -70,9 +71,19 @@ func (sh *shell) session() (*app.Session, error) {
 		Dir:     dir,
 		Store:   sh.store,
 		Actor:   cmp.Or(os.Getenv("STEER_ACTOR"), os.Getenv("USER"), "agent"),
+		As:      sh.as,
 		Person:  findPerson(),
 		Remarks: escaping{os.Stderr},
 	}, nil
+}
+
+// path resolves a path on the command line.
+func (sh *shell) path(name string) string {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(sh.dir, name)
+	}
+	abs, _ := filepath.Abs(name) // session reports a current folder that is gone
+	return abs
 }
 
 // call runs one operation and prints its output: as JSON, or through show.

@@ -40,6 +40,14 @@ func (p *page) table(rows [][]string) {
 	_ = w.Flush()
 }
 
+// section writes a table under a heading, unless it is empty.
+func (p *page) section(heading string, rows [][]string) {
+	if len(rows) > 0 {
+		p.block("\n" + heading + "\n")
+		p.table(rows)
+	}
+}
+
 func (sh *shell) print(out any, show func(*page)) error {
 	var p page
 	if sh.json {

@@ -20,11 +20,11 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 	root.PersistentFlags().StringVarP(&sh.dir, "dir", "C", ".", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&sh.json, "json", false, "print one JSON document")
 
-	section(root, "Start", sh.doctor())
+	section(root, "Start", sh.demo(), sh.install(), sh.status(), sh.doctor())
 
-	section(root, "Work", group("task", "Write tasks, and move them through their lifecycle", sh.taskNew(), sh.taskSync()))
+	section(root, "Work", sh.task(), sh.ship(), sh.verify())
 
-	section(root, "Decide")
+	section(root, "Decide", sh.review(), sh.approve(), sh.reject(), sh.waive(), sh.approver())
 
 	section(root, "Remember", sh.memory())
 

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"steersman/internal/app"
+	"steersman/internal/install"
+	"steersman/internal/policy"
+	"steersman/internal/task"
+	"steersman/internal/text"
+)
+
+func (sh *shell) install() *cobra.Command {
+	var in app.InstallInput
+	cmd := &cobra.Command{Use: "install", Short: "Set this repository up; safe to repeat", Args: takes(0, 0)}
+	cmd.Flags().BoolVar(&in.Check, "check", false, "change nothing, and exit 1 if something would change")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return call(sh, cmd, app.Install, in, func(p *page, r *install.Report) {
+			verb := map[bool]string{true: "would write", false: "wrote"}[r.Check]
+			var rows [][]string
+			for _, c := range r.Changes {
+				rows = append(rows, []string{verb, c.Path, c.What})
+			}
+			if p.table(rows); len(rows) == 0 {
+				p.line("The install is up to date.")
+			} else if !r.Check {
+				p.line("next: `steer approver add NAME` if there is no approver yet, then `steer task new TITLE`")
+			}
+		})
+	}
+	return cmd
+}
+
+func (sh *shell) status() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show what waits, what is in flight, and what comes next", Args: takes(0, 0)}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return call(sh, cmd, app.ReadStatus, app.None{}, showStatus)
+	}
+	return cmd
+}
+
+func showStatus(p *page, s *app.Status) {
+	var counts []string
+	for _, status := range task.Statuses {
+		if n := s.Counts[status]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	if len(counts) == 0 {
+		counts = []string{"none; `steer task new TITLE` writes one"}
+	}
+	p.line("Tasks: %s", strings.Join(counts, ", "))
+	showPolicy(p, s)
+	var flying, unbacked [][]string
+	for _, f := range s.InFlight {
+		flying = append(flying, []string{"  " + f.ID, string(f.Status), f.Next})
+	}
+	for _, c := range s.Unbacked {
+		unbacked = append(unbacked, []string{"  " + c.ID, c.Note})
+	}
+	p.section("Waiting for a human (steer review)", inboxRows(s.Inbox))
+	p.section("In flight", flying)
+	p.section("Unbacked", unbacked)
+	if s.Next != nil {
+		p.section("Next", [][]string{{"  " + s.Next.ID, s.Next.Title}})
+	}
+	remarkProblems(s.Problems)
+}
+
+func showPolicy(p *page, s *app.Status) {
+	switch {
+	case !s.Installed:
+		p.line("Steer is not set up in this checkout: steer install")
+	case s.Policy.Version == 0:
+		p.line("Policy: not signed, as there is no approver: steer approver add NAME")
+	default:
+		p.line("Policy: version %d, with %s", s.Policy.Version, text.Count(s.Policy.Approvers, "approver"))
+	}
+	if s.Policy.Waiting {
+		p.line("An unsigned change to %s waits, and has no effect: steer review policy", policy.File)
+	}
+	if s.Policy.Fault != "" {
+		p.line("warning: %s", s.Policy.Fault)
+	}
+	if root := s.Policy.Replaced; root != nil {
+		p.line("warning: %s signed themselves in with key %s, in place of a lost key", root.Name, root.Fingerprint)
+	}
+}
