@@ -162,6 +162,9 @@ func Fold(s string) string { return strings.Join(strings.Fields(s), " ") }
 // punctuation or a remark in brackets: "§4 — Edge-Cases (all)" is "edge cases".
 func Name(heading string) string {
 	heading = strings.TrimLeftFunc(heading, func(r rune) bool { return !unicode.IsLetter(r) })
+	if label, rest, ok := strings.Cut(heading, ". "); ok && (len(label) == 1 || strings.Trim(label, "IVXivx") == "") {
+		heading = rest // it was numbered "B." or "IV."
+	}
 	heading, _, _ = strings.Cut(strings.ToLower(heading), "(")
 	return strings.Join(strings.FieldsFunc(heading, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), " ")
 }

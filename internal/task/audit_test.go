@@ -42,6 +42,7 @@ func TestEachRuleFires(t *testing.T) {
 		{status, status + "depends_on: [TASK-A-003]\n", "fail FM-007@5"},
 		{status, status + "depends_on: [TASK-CALC-001]\n", "fail FM-007@5"},
 		{status, status + "depends_on: [TASK-A-002]\n", "pass FM-008@5"},
+		{"title: Add", "title: Fix #12", "pass FM-009@3"},
 		{clause, "", "fail SEC-001@6"},
 		{criterion, "", "fail SEC-002@6"},
 		{clause, strings.Repeat(clause, 5), "pass TRACE-004@8"},

@@ -45,6 +45,11 @@ rules:
     check: {items: {list: dependencies, field: status, forbid: "^(closed|cannot_reproduce|duplicate)$"}}
     message: it depends on {text}, which is {value} and so will not become done
     fix: take {text} out of depends_on
+  - id: FM-009
+    severity: warning
+    check: {lines: {forbid: '^title:\s+[^"''\s].* #\S+'}}
+    message: "YAML reads the title only as far as its #"
+    fix: put the title in double quotes
 
   - id: SEC-001
     severity: error

@@ -124,7 +124,7 @@ func TestClauses(t *testing.T) {
 			[]string{"1@8 sums", "2@9 it must not panic"},
 		},
 		"every item numbered one": {"## Clauses\n1. A MUST\n1. B MUST\n", []string{"1@7 A MUST", "2@8 B MUST"}},
-		"a gap in the numbers":    {"## Clauses\n1. A MUST\n3. B MUST\n", []string{"1@7 A MUST", "3@8 B MUST"}},
+		"a gap in the numbers":    {"## II. Clauses\n1. A MUST\n3. B MUST\n", []string{"1@7 A MUST", "3@8 B MUST"}},
 		"two lists":               {"## Clauses\n1. A\n2. B\n\nAlso:\n\n1. C\n", []string{"1@7 A", "2@8 B", "3@12 C"}},
 		"no heading":              {"- background\n- Add MUST sum\n## Acceptance criteria\n- it MUST pass\n", []string{"1@7 Add MUST sum"}},
 		"a sentence":              {"## Description\nWe need sums.\n\nAdd must\nreturn one.\n", []string{"1@9 Add must return one."}},
