@@ -54,6 +54,10 @@ func (s *Store) Append(ctx context.Context, expect Expect, entries ...Entry) ([]
 		s.committing = true
 		s.background.Go(s.commitQueue)
 	}
+	if len(s.queue) == s.awaited {
+		s.awaited = 0
+		close(s.full)
+	}
 	s.mu.Unlock()
 
 	select {
@@ -80,7 +84,7 @@ func (s *Store) commitQueue() {
 		s.mu.Unlock()
 
 		if err := s.tenure(ctx); err != nil && ctx.Err() == nil {
-			finish(s.take(0), err)
+			finish(s.take(), err)
 		} else if err != nil {
 			runtime.Gosched() // its caller is about to give up
 		}
@@ -101,10 +105,11 @@ func (s *Store) tenure(ctx context.Context) error {
 		return err
 	}
 	start, overdue := time.Now(), false
-	for batch := s.take(0); len(batch) > 0; batch = s.take(len(batch)) {
+	for batch := s.take(); len(batch) > 0; batch = s.take() {
+		began := time.Now()
 		err := w.commit(batch)
-		finish(batch, err)
-		if overdue = time.Since(start) > maxTenure; err != nil || overdue {
+		s.answer(batch, err, time.Since(began)/2)
+		if overdue = time.Since(start) > maxTenure; w.failed || overdue {
 			break
 		}
 	}
@@ -117,21 +122,28 @@ func (s *Store) tenure(ctx context.Context) error {
 	return nil
 }
 
-// take empties the queue. The callers of a batch that has just been answered
-// often come straight back, so it lets them run first: one sync for all of them
-// is quicker than two for half each.
-func (s *Store) take(answered int) []*request {
+// answer finishes a batch. Its callers often come straight back, so it waits a
+// little for them: one sync for everyone is quicker than two for half each.
+func (s *Store) answer(batch []*request, err error, patience time.Duration) {
+	full := make(chan struct{})
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for want, idle := len(s.queue)+answered, 0; len(s.queue) < want && idle < 16 && want > 1; {
-		had := len(s.queue)
-		s.mu.Unlock()
-		runtime.Gosched()
-		s.mu.Lock()
-		if idle++; len(s.queue) > had {
-			idle = 0
+	s.awaited, s.full = len(s.queue)+len(batch), full
+	alone := s.awaited == 1
+	s.mu.Unlock()
+	finish(batch, err)
+	if !alone {
+		select {
+		case <-full:
+		case <-s.closing:
+		case <-time.After(patience):
 		}
 	}
+}
+
+// take empties the queue.
+func (s *Store) take() []*request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	batch := s.queue
 	s.queue = nil
 	return slices.DeleteFunc(batch, func(r *request) bool { return r.taken.Swap(true) })

@@ -10,8 +10,16 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"time"
 
 	"steersman/internal/disk"
+)
+
+// A file costs more than its row does, and slows every sync while it is made.
+// So copies wait for a pause in the appends, though not for ever.
+const (
+	copyPause = 20 * time.Millisecond
+	copyDelay = 5 * time.Second
 )
 
 // copyLater sees to it that the copies catch up with the log before Close returns.
@@ -24,14 +32,27 @@ func (s *Store) copyLater() {
 	s.copying = true
 	s.background.Go(func() {
 		for again := true; again; {
+			s.awaitPause()
 			s.mu.Lock()
-			again, s.copying, s.copyAgain = s.copyAgain, s.copyAgain, false
+			s.copyAgain = false
 			s.mu.Unlock()
-			if again {
-				s.failedLate(s.writeCopies(nil))
-			}
+			s.failedLate(s.writeCopies(nil))
+			s.mu.Lock()
+			again, s.copying = s.copyAgain, s.copyAgain
+			s.mu.Unlock()
 		}
 	})
+}
+
+func (s *Store) awaitPause() {
+	for start, seen := time.Now(), (*view)(nil); seen != s.view.Load() && time.Since(start) < copyDelay; {
+		seen = s.view.Load()
+		select {
+		case <-s.closing:
+			return
+		case <-time.After(copyPause):
+		}
+	}
 }
 
 // copied returns the seq up to which the copies were written.

@@ -45,10 +45,13 @@ type Store struct {
 	salvaging atomic.Bool
 	noCache   atomic.Bool
 	closed    atomic.Bool
+	closing   chan struct{}
 	stamp     atomic.Pointer[digest] // the files as this Store last left them
 
 	mu         sync.Mutex // guards the rest
 	queue      []*request
+	awaited    int // when the queue is this long, full is closed
+	full       chan struct{}
 	committing bool
 	copying    bool
 	copyAgain  bool
@@ -66,7 +69,7 @@ func newStore(dir string) (*Store, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fault.Input("%s is a file, and a store is a folder", dir)
 	}
-	s := &Store{dir: resolve(dir), state: home.State(), now: time.Now, key: sync.OnceValues(loadNodeKey)}
+	s := &Store{dir: resolve(dir), state: home.State(), now: time.Now, closing: make(chan struct{}), key: sync.OnceValues(loadNodeKey)}
 	// A store is known by its place, so that its copies can go their own ways.
 	sum := sha256.Sum256([]byte(s.dir))
 	s.name = hex.EncodeToString(sum[:12])
@@ -267,6 +270,9 @@ func (s *Store) Close() error {
 	s.mu.Lock()
 	was := s.closed.Swap(true)
 	s.mu.Unlock()
+	if !was {
+		close(s.closing)
+	}
 	s.background.Wait()
 	if v := s.view.Load(); v != nil && !was {
 		if last := *v; damage(v.found, Mendable) == nil && s.saveIndex(&last, tailAtRest) != nil {

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// syncData waits until f's bytes and length are on disk, though not its times.
-func syncData(f *os.File) error { return os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd()))) }
+// SyncData waits until f's bytes and length are on disk, though not its times.
+func SyncData(f *os.File) error { return os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd()))) }
 
 // monotonic reads the clock that leases are timed by.
 func monotonic() time.Duration {

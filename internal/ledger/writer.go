@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"steersman/internal/disk"
@@ -133,21 +134,23 @@ func (w *writer) write(p *plan, now time.Time) error {
 	if err == nil {
 		_, err = w.log.WriteAt(p.frames, logAt)
 	}
-	if err == nil && len(p.records) > 0 {
-		err = syncData(w.pack)
-	}
 	if err == nil {
-		err = syncData(w.log)
-	}
-	if err == nil {
-		p.signed, err = w.key.sign(&p.tip, p.packEnd)
+		var packErr, signErr error
+		var meanwhile sync.WaitGroup
+		if len(p.records) > 0 {
+			meanwhile.Go(func() { packErr = SyncData(w.pack) })
+		}
+		meanwhile.Go(func() { p.signed, signErr = w.key.sign(&p.tip, p.packEnd) })
+		err = SyncData(w.log)
+		meanwhile.Wait()
+		err = errors.Join(err, packErr, signErr)
 	}
 	if err != nil { // give the space back: the disk may be full
 		return fault.Break("nothing was written: %w", errors.Join(err, w.pack.Truncate(packAt), w.log.Truncate(logAt)))
 	}
 	// Eight bytes in one sector are replaced whole or not at all.
 	if _, err = w.head.WriteAt(binary.LittleEndian.AppendUint64(nil, p.Size), 0); err == nil {
-		err = syncData(w.head)
+		err = SyncData(w.head)
 	}
 	if err != nil {
 		return fault.Break("the write may or may not have been stored: %w", err).Next("steer memory log")
@@ -222,7 +225,7 @@ type slot struct {
 	size int64
 }
 
-func (s *slot) write(data []byte, sync bool) (err error) {
+func (s *slot) write(data []byte, durable bool) (err error) {
 	if s.file == nil {
 		if s.file, err = os.OpenFile(s.path, os.O_WRONLY, 0); err == nil {
 			s.size, _ = s.file.Seek(0, io.SeekEnd)
@@ -233,8 +236,8 @@ func (s *slot) write(data []byte, sync bool) (err error) {
 		s.file = nil
 		return disk.Write(s.path, data, 0o600)
 	}
-	if _, err = s.file.WriteAt(data, 0); err == nil && sync {
-		err = syncData(s.file)
+	if _, err = s.file.WriteAt(data, 0); err == nil && durable {
+		err = SyncData(s.file)
 	}
 	return err
 }
