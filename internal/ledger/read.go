@@ -77,7 +77,7 @@ func (s *Store) read(ctx context.Context, do func(*view) error) error {
 			return err
 		}
 		if err := damage(v.found, Mendable); err != nil && !s.salvaging.Load() {
-			return fault.Break("%w", err).Next("steer doctor")
+			return fault.Break("the store is frozen: %w", err).Next("steer doctor")
 		}
 		return do(v)
 	}
