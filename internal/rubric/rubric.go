@@ -203,6 +203,7 @@ func (r *Rubric) Audit(s Subject) Report {
 			}
 		}
 	}
+	report.Issues = slices.Compact(report.Issues) // several values of one item can say the same
 	slices.SortStableFunc(report.Issues, func(a, b Issue) int { return cmp.Compare(a.Line, b.Line) })
 	return report
 }

@@ -54,6 +54,7 @@ func TestEachRuleFires(t *testing.T) {
 		{clause, "- Add MUST handle overflow gracefully.\n", "pass QA-003@7"},
 		{clause, "- Add MUST return TBD.\n", "fail QA-004@7"},
 		{"`TestAdd`", "`TODO`", "fail QA-005@9"},
+		{criterion, "- TODO - test: `TODO`\n", "fail QA-005@9"},
 		{criterion, criterion + "## Edge cases\n- TODO\n", "fail QA-006@11"},
 		{clause, "- 1.1 A MUST x.\n- 1.1 B MUST y.\n", "fail QA-007@8 TRACE-004@8"},
 		{criterion, "- AC 1 - a - test: `TestA`\n- AC 1 - b - test: `TestB`\n", "fail QA-008@10"},
