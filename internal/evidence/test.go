@@ -79,7 +79,7 @@ func (t Test) called(name string) bool {
 	}
 	groups := levels(t.Name)
 	have := slices.Concat(groups, levels(t.Case))
-	if class := path.Ext("." + t.Suite)[1:]; len(want) > 1 && want[0] == class && have[0] != class {
+	if class := strings.TrimPrefix(path.Ext("."+t.Suite), "."); len(want) > 1 && want[0] == class && have[0] != class {
 		want = want[1:] // CalcTest#adds
 	}
 	// Runners write spaces as underscores, and join describe blocks with spaces.
