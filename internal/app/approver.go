@@ -16,7 +16,7 @@ func amend(p *ship.Project, change func(*policy.Keeper) error) (*ship.Progress, 
 	if p.Ledger == nil {
 		return nil, fault.Input("steer is not set up in this checkout").Next("steer install")
 	}
-	if err := change(&policy.Keeper{InForce: p.Policy, Dir: p.Repo.Root, Ledger: p.Ledger, Desk: *p.Desk}); err != nil {
+	if err := change(&policy.Keeper{InForce: p.Policy, Dir: p.Repo.Root, Ledger: p.Ledger, Desk: p.Desk}); err != nil {
 		return nil, err
 	}
 	return &ship.Progress{

@@ -101,6 +101,33 @@ var Review = onProject("review", Anyone, func(ctx context.Context, p *ship.Proje
 	return r, err
 })
 
+// Sitting is what a human decided in one go through the inbox.
+type Sitting struct {
+	Decided []*ship.Progress `json:"decided"`
+}
+
+// Sit takes the human through the whole inbox, with one unlock of their key.
+var Sit = onProject("review --sit", Human, func(ctx context.Context, p *ship.Project, _ None) (s Sitting, err error) {
+	waiting, err := inbox(ctx, p)
+	if err != nil {
+		return s, err
+	}
+	var ids []string
+	for _, f := range waiting {
+		if f.ID != policyID {
+			ids = append(ids, f.ID)
+		}
+	}
+	defer p.Desk.Sit()()
+	// The policy comes last, since a change of its rules would send the others back to their checks.
+	if s.Decided, err = p.Sit(ctx, ids); err != nil || !p.Policy.Waiting() {
+		return s, err
+	}
+	amended, err := amend(p, func(k *policy.Keeper) error { return k.Ask(ctx) })
+	s.Decided = append(s.Decided, amended)
+	return s, err
+})
+
 // ApproveInput is a yes.
 type ApproveInput struct {
 	ID     string `json:"id"`

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"steersman/internal/app"
 	"steersman/internal/ship"
@@ -21,8 +24,23 @@ func inboxRows(inbox []ship.Flight) [][]string {
 }
 
 func (sh *shell) review() *cobra.Command {
-	cmd := &cobra.Command{Use: "review [ID]", Short: "Show what waits for your verdict", Args: takes(0, 1)}
+	cmd := &cobra.Command{
+		Use: "review [ID]", Short: "Show what waits for your verdict", Args: takes(0, 1),
+		Long: `Show what waits for your verdict. With no ID, at a terminal, it takes you through
+the whole inbox with one unlock of your key; otherwise it only prints.`,
+	}
+	sh.signerFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && !sh.json && term.IsTerminal(int(os.Stdout.Fd())) && findPerson() != nil {
+			return call(sh, cmd, app.Sit, app.None{}, func(p *page, s app.Sitting) {
+				if len(s.Decided) == 0 {
+					p.line("Nothing waits for a verdict.")
+				}
+				for _, progress := range s.Decided {
+					showProgress(p, progress)
+				}
+			})
+		}
 		return call(sh, cmd, app.Review, app.ID{ID: optional(args)}, func(p *page, r app.Reviewed) {
 			id := "policy"
 			switch {

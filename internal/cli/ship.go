@@ -41,6 +41,8 @@ names the task, and STEER_REVIEW the file for the agent's review.`,
 	}
 	cmd.Flags().StringVar(&in.AgentCmd, "agent-cmd", "", "the agent's `CMD`; its exit submits the work")
 	cmd.Flags().BoolVar(&in.All, "all", false, "go on to other tasks until nothing more can be done")
+	cmd.Flags().IntVar(&in.Jobs, "jobs", 1, "work on up to `N` tasks at once, where their declared files do not overlap")
+	cmd.Flags().BoolVar(&in.Wait, "wait", false, "stay until verdicts are given elsewhere, instead of exiting 3")
 	cmd.Flags().BoolVar(&in.Branch, "branch", false, "leave the change on a branch steer/ID, for a pull request")
 	confinementFlag(cmd, &in.Confinement)
 	sh.signerFlag(cmd)

@@ -104,7 +104,7 @@ func (d *Demo) Run(ctx context.Context, human bool) (*Result, error) {
 	switch kind := d.steer(ship...); {
 	case kind == fault.Waiting && !human:
 		d.say("What the human would see:")
-		return &Result{Dir: d.Dir, Next: d.onward()}, d.must("review")
+		return &Result{Dir: d.Dir, Next: d.onward()}, d.must("review", taskID)
 	case kind == fault.Waiting:
 		return &Result{Dir: d.Dir, Next: d.onward()}, nil
 	case kind != fault.None:

@@ -23,7 +23,30 @@ type Keeper struct {
 	*InForce
 	Dir    string
 	Ledger ledger.Ledger
-	Desk   verdict.Desk
+	Desk   *verdict.Desk
+
+	shown string
+}
+
+// show puts text before the human, unless it is what they have just seen.
+func (k *Keeper) show(text string) {
+	if text != k.shown {
+		k.Desk.Person.Show(text)
+	}
+	k.shown = text
+}
+
+// Ask shows what waits, and does as the human answers.
+func (k *Keeper) Ask(ctx context.Context) error {
+	k.show(k.Pending())
+	answer, err := k.Desk.Person.Ask("\nApprove this change to the policy? [y]es, [r]eject, [l]ater: ")
+	switch strings.ToLower(answer) {
+	case "y", "yes":
+		return k.Approve(ctx, "")
+	case "r", "reject":
+		return k.Reject(ctx, "rejected in review")
+	}
+	return err
 }
 
 // Waiting reports whether the files hold something for a human to decide.
@@ -144,7 +167,7 @@ func (k *Keeper) propose(ctx context.Context, source, reason string) error {
 	if _, err := Parse(source); err != nil {
 		return err
 	}
-	k.Desk.Person.Show(k.diffTo(source))
+	k.show(k.diffTo(source))
 	signer, err := k.Desk.Unlock(k.Keys())
 	if err != nil {
 		return err
@@ -171,7 +194,7 @@ func (k *Keeper) sign(ctx context.Context, signer *verdict.Signer, source, reaso
 
 // trust has an approver of the chain in force vouch for the offered one.
 func (k *Keeper) trust(ctx context.Context, reason string) error {
-	k.Desk.Person.Show(k.Pending())
+	k.show(k.Pending())
 	signer, err := k.Desk.Unlock(k.Keys())
 	if err != nil {
 		return err
@@ -188,7 +211,8 @@ func (k *Keeper) Reject(ctx context.Context, reason string) error {
 	if !k.Waiting() {
 		return fault.Refuse("no change to the policy waits")
 	}
-	k.Desk.Person.Show(k.Pending() + "Rejecting it puts the policy in force back into the files.\n")
+	k.show(k.Pending())
+	k.show("Rejecting it puts the policy in force back into the files.\n")
 	signer, err := k.Desk.Unlock(k.Keys())
 	if err != nil {
 		return err

@@ -53,9 +53,6 @@ func (p *Project) Approve(ctx context.Context, id, reason string, both bool) (*P
 	if err != nil {
 		return nil, err
 	}
-	if d.card.NeedsDecision {
-		return d.override(ctx, task.ReadyToImplement, cmp.Or(reason, "try again"))
-	}
 	packet, err := d.packet(ctx, both)
 	if err != nil {
 		return nil, err
@@ -69,15 +66,7 @@ func (p *Project) Approve(ctx context.Context, id, reason string, both bool) (*P
 	if err := d.approve(ctx, packet, packet.Text(), reason); err != nil {
 		return nil, err
 	}
-	switch {
-	case !d.rec.Flying:
-		return d.progress(d.doneByHand(), nil), nil
-	case d.rec.flight.Shipped && d.due() == "":
-		return d.progress(fmt.Sprintf("%s has passed both gates. `steer ship` lands it.", d.id), nil), nil
-	case d.rec.flight.Shipped:
-		return d.progress(fmt.Sprintf("%s has passed gate 1. `steer ship` takes it on to gate 2.", d.id), nil), nil
-	}
-	return d.progress(fmt.Sprintf("%[1]s has passed gate 1. `steer task submit %[1]s` takes it on to gate 2.", d.id), nil), nil
+	return d.progress(d.decided(), nil), nil
 }
 
 func (d *docket) notWaiting() error {
@@ -103,6 +92,10 @@ func (d *docket) onward() string {
 func (d *docket) approve(ctx context.Context, packet *Packet, shown, reason string) error {
 	if reason = cmp.Or(reason, "approved"); needReason(reason) != nil {
 		return needReason(reason)
+	}
+	if packet.Gate == verdict.Override {
+		d.Desk.Person.Show(shown)
+		return d.override(ctx, task.ReadyToImplement, reason)
 	}
 	same := d.unchanged()
 	signer, err := d.unlock(shown + packet.signing())
@@ -206,16 +199,16 @@ func (p *Project) Reject(ctx context.Context, id, reason string, spec bool) (*Pr
 	if err != nil {
 		return nil, err
 	}
-	if d.card.NeedsDecision {
-		return d.override(ctx, task.OnHold, reason)
-	}
 	if err := d.reject(ctx, reason, spec); err != nil {
 		return nil, err
 	}
-	return d.progress(fmt.Sprintf("%s is %s again, and its next brief will carry your reason.", d.id, d.card.Status), nil), nil
+	return d.progress(fmt.Sprintf("%s is %s. Its next brief will carry your reason.", d.id, d.card.Status), nil), nil
 }
 
 func (d *docket) reject(ctx context.Context, reason string, spec bool) error {
+	if d.card.NeedsDecision {
+		return d.override(ctx, task.OnHold, reason)
+	}
 	if !d.rec.inFlight(d.rec.work) || d.card.Status == task.Implementing {
 		return d.notWaiting()
 	}
@@ -246,70 +239,4 @@ func (d *docket) reject(ctx context.Context, reason string, spec bool) error {
 		return err
 	}
 	return d.publishRouteBack()
-}
-
-// Set signs an override: any status, from any other.
-func (p *Project) Set(ctx context.Context, id, status, reason string) (*Progress, error) {
-	to, err := task.ParseStatus(status)
-	if err := cmp.Or(err, needReason(reason)); err != nil {
-		return nil, err
-	}
-	d, err := p.openToChange(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	return d.override(ctx, to, reason)
-}
-
-func (d *docket) override(ctx context.Context, to task.Status, reason string) (*Progress, error) {
-	from := d.card.Status
-	if from != to {
-		if err := task.CheckMove(from, to, task.ByOverride); err != nil {
-			return nil, err
-		}
-	}
-	shown := fmt.Sprintf("Setting %s (%s) from %s to %s: %s\n", d.id, d.card.Title, from, to, reason)
-	if to.PastGate() {
-		shown += "This passes a gate with no check, and covers no code.\n"
-	}
-	if d.rec.Flying {
-		shown += "The work in flight ends here, and will not land.\n"
-	}
-	same := d.unchanged()
-	signer, err := d.unlock(shown)
-	if err != nil {
-		return nil, err
-	}
-	subject := d.subject(nil)
-	subject[receipt.KeyStatus] = string(to)
-	v, err := d.sign(signer, verdict.Statement{Kind: verdict.Override, Subject: subject, Decision: verdict.Approved, Reason: reason})
-	if err != nil {
-		return nil, err
-	}
-	var f flight
-	if to.InFlight() {
-		if f, err = d.newFlight(ctx); err != nil {
-			return nil, err
-		}
-		if d.rec.Flying && !d.rec.flight.Shipped {
-			f.Base = d.rec.flight.Base
-		}
-	}
-	err = d.transact(ctx, func() error {
-		d.noteVerdict(v, to, detail{Status: to, Ends: true, Decided: true})
-		if err := cmp.Or(same(), d.ground(reason)); err != nil || !to.InFlight() {
-			return err
-		}
-		return d.takeOff(f, to, "set by an approver")
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := d.writeReceipt(ctx); err != nil {
-		return nil, err
-	}
-	if err := d.publish(""); err != nil {
-		return nil, err
-	}
-	return d.progress(fmt.Sprintf("%s is %s. Commit its file and its receipt.", d.id, to), nil), nil
 }

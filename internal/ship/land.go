@@ -16,8 +16,8 @@ import (
 	"steersman/internal/text"
 )
 
-// land puts accepted work on its branch. If the branch has moved, it only
-// replays and checks the work there; the next step lands it.
+// land puts accepted work on its branch, one task at a time. If the branch has
+// moved, the work is replayed and checked there first.
 func (d *docket) land(ctx context.Context, w *work, toBranch bool) error {
 	unlock, err := disk.Lock(d.Repo.Private("land.lock"))
 	if err != nil {
@@ -36,7 +36,12 @@ func (d *docket) land(ctx context.Context, w *work, toBranch bool) error {
 	case tip == "" && !toBranch:
 		return fault.Refuse("the branch %s, where %s began, is gone", f.Branch, d.id).Next("steer ship %s --branch", d.id)
 	case tip != "" && tip != w.Commit:
-		return d.rebase(ctx, w, tip)
+		if err := d.rebase(ctx, w, tip); err != nil || !d.rec.Flying || d.due() != "" {
+			return err
+		}
+		if now, err := d.home.Lookup(ctx, "refs/heads/"+f.Branch); now != tip {
+			return err // it moved again during the check
+		}
 	}
 	at := &landing{Branch: f.Branch}
 	if toBranch {

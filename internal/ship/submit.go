@@ -24,13 +24,19 @@ type Progress struct {
 	Said     string             `json:"message,omitempty"`
 
 	outcome error
+	since   int64 // the time of the task's last row
+	retry   bool  // it came back from a gate, so another pass may well succeed
 }
 
 // Outcome is the refusal or wait that the task ended in, or nil.
 func (p *Progress) Outcome() error { return p.outcome }
 
 func (d *docket) progress(said string, outcome error) *Progress {
-	p := &Progress{Card: d.card, Waiting: d.gate(), Said: said, outcome: outcome}
+	p := &Progress{Card: d.card, Waiting: d.gate(), Said: said, outcome: outcome, since: d.rec.Since}
+	if n := len(d.rec.history); n > 0 {
+		last := d.rec.history[n-1]
+		p.retry = last.Op == opRoutedBack && last.From != string(task.Implementing)
+	}
 	if l := d.rec.landing; l != nil && !d.rec.Flying && d.card.Status == task.Done {
 		p.Branch, p.Commit = l.Branch, l.Commit
 	}

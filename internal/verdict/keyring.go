@@ -138,15 +138,3 @@ func (ring Keyring) Unlock(approvers map[string]ssh.PublicKey, as string, person
 	}
 	return here[name].Unlock(name, person)
 }
-
-// Desk is where a human signs: the person, their keys, and who they say they are.
-type Desk struct {
-	Person Person
-	Keys   Keyring
-	As     string // may be empty
-}
-
-// Unlock has the person at the desk sign in as one of the approvers.
-func (d Desk) Unlock(approvers map[string]ssh.PublicKey) (*Signer, error) {
-	return d.Keys.Unlock(approvers, d.As, d.Person)
-}

@@ -1,5 +1,7 @@
 package verdict
 
+import "golang.org/x/crypto/ssh"
+
 // Person is the human at the terminal. Nothing that an agent can write to,
 // such as a flag, the environment or standard input, stands behind it.
 type Person interface {
@@ -10,3 +12,40 @@ type Person interface {
 	// Secret is Ask without the echo.
 	Secret(prompt string) ([]byte, error)
 }
+
+// Desk is where a human signs: the person, their keys, and who they say they are.
+type Desk struct {
+	Person Person
+	Keys   Keyring
+	As     string // may be empty
+
+	sitting bool
+	held    *Signer
+}
+
+// Unlock has the person at the desk sign in as one of the approvers.
+func (d *Desk) Unlock(approvers map[string]ssh.PublicKey) (*Signer, error) {
+	if d.held != nil {
+		if key, ok := approvers[d.held.Name]; ok && Same(key, d.held.Key.PublicKey()) {
+			return d.held, nil
+		}
+	}
+	signer, err := d.Keys.Unlock(approvers, d.As, d.Person)
+	if d.sitting {
+		d.held = signer
+	}
+	return signer, err
+}
+
+// Sit keeps the key unlocked from its first use until rise is called. The
+// caller must then get the person's word for each verdict in another way.
+func (d *Desk) Sit() (rise func()) {
+	if d.sitting {
+		return func() {}
+	}
+	d.sitting = true
+	return func() { d.sitting, d.held = false, nil }
+}
+
+// Unlocked reports whether the next verdict will be signed with no passphrase asked.
+func (d *Desk) Unlocked() bool { return d.held != nil }
