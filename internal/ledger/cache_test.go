@@ -17,7 +17,7 @@ func (f *fixture) answers() (text string) {
 			return nil
 		}))
 		last := must(s.Last(ctx, "meta/runs/3.json", 500))
-		text = fmt.Sprint(*sums["meta/runs/0.json"], last, must(s.Body(ctx, last)), must(s.Prove(ctx, 300)), must(s.Head(ctx, 513)))
+		text = fmt.Sprint(*sums["meta/runs/0.json"], last, string(must(s.Body(ctx, last))), must(s.Prove(ctx, 300)), must(s.Head(ctx, 513)))
 	})
 	return text
 }

@@ -144,7 +144,7 @@ func (s *Store) examine(ctx context.Context, d depth) (e *exam, err error) {
 		s.judgeBodies(e, packDamage)
 	}
 	if d >= toCopies {
-		if _, ok := s.manifest(); !ok {
+		if !s.hasManifest() {
 			e.badManifest = true
 			e.add(checkManifest, Stale, "%s is missing or damaged", manifestFile)
 		}

@@ -79,8 +79,8 @@ func newStore(dir string) (*Store, error) {
 
 // resolve follows the links in as much of path as exists.
 func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	if parent := filepath.Dir(path); parent != path {
 		return filepath.Join(resolve(parent), filepath.Base(path))
@@ -111,7 +111,7 @@ func (s *Store) exists() error {
 			return err
 		}
 	}
-	if _, ok := s.manifest(); ok {
+	if s.hasManifest() {
 		return nil
 	}
 	if witnessErr == nil {
@@ -208,13 +208,13 @@ func (s *Store) create(first *Entry) error {
 	return s.mend(e, true)
 }
 
-func (s *Store) manifest() (data []byte, ok bool) {
+func (s *Store) hasManifest() bool {
 	var m struct {
 		Version     int
 		Fingerprint string
 	}
 	data, err := os.ReadFile(s.path(manifestFile))
-	return data, err == nil && json.Unmarshal(data, &m) == nil && m.Version > 0 && m.Fingerprint != ""
+	return err == nil && json.Unmarshal(data, &m) == nil && m.Version > 0 && m.Fingerprint != ""
 }
 
 func (s *Store) writeManifest() error {

@@ -199,11 +199,10 @@ func (v *view) rootAt(ctx context.Context, size uint64) (tlog.Hash, error) {
 func (v *view) body(sum digest) (best holding, _ []byte, _ error) {
 	pack, damaged := packReader{pack: v.pack, ahead: 1024}, false
 	var body []byte
-	take := func(r record, data []byte) error {
+	take := func(r record, data []byte) {
 		if r.sum == sum && best != kept && (best != erased || r.holding == kept) {
 			best, body = r.holding, append([]byte{}, data...)
 		}
-		return nil
 	}
 	key := bodyKey(sum)
 	var readErr error
@@ -213,7 +212,7 @@ func (v *view) body(sum digest) (best holding, _ []byte, _ error) {
 		}
 		rec, data, err := pack.record(r.at)
 		if damaged = damaged || err != nil || rec.sum != sum; err == nil {
-			err = take(rec, data)
+			take(rec, data)
 		}
 		if !errors.Is(err, errBadRecord) {
 			readErr = errors.Join(readErr, err)
@@ -222,7 +221,10 @@ func (v *view) body(sum digest) (best holding, _ []byte, _ error) {
 	})
 	if err = errors.Join(err, readErr); err == nil && best != kept {
 		// A writer may have died between HEAD and the checkpoint.
-		_, _, err = pack.walk(v.packEnd, v.signed.packEnd, v.Size, take)
+		_, _, err = pack.walk(v.packEnd, v.signed.packEnd, v.Size, func(r record, data []byte) error {
+			take(r, data)
+			return nil
+		})
 	}
 	if err == nil && best != kept && damaged {
 		err = errBadRecord
