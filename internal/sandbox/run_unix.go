@@ -40,6 +40,11 @@ func run(ctx context.Context, c Command) (Result, error) {
 	if len(levels) == 0 {
 		return Result{}, noSandbox("steer has none for " + runtime.GOOS)
 	}
+	return runAt(ctx, c, levels)
+}
+
+// runAt runs c at the first of levels that this machine allows.
+func runAt(ctx context.Context, c Command, levels []Level) (Result, error) {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	j := &job{Command: c, bounds: c.bounds()}
@@ -198,6 +203,7 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 	if s.layout, err = lay(j.Command, level, place, tools); err != nil {
 		return s, err
 	}
+	tools.env["STEER_SANDBOX"] = string(level)
 	s.plan.Env = j.environment(tools.env)
 	s.plan.View, s.plan.Links, s.plan.Home = s.layout.view, s.layout.links, place.home
 	s.plan.Ports = append(ports, place.proxyPort)
