@@ -44,7 +44,7 @@ func TestSandboxKeepsTheUsersFilesOutOfReach(t *testing.T) {
 		for _, name := range []string{".ssh/id_ed25519", ".config/steer/key", ".local/state/steer/checkpoint", "notes/diary", "../neighbour/code"} {
 			path := filepath.Join(s.home, name)
 			s.write(path, "private words")
-			s.refuses("cat "+path).neverSays("private words").says("does not let " + path + " be read")
+			s.refuses("cat " + path).neverSays("private words").says("does not let " + path + " be read")
 		}
 		diary := filepath.Join(s.home, "notes/diary")
 		for _, script := range []string{

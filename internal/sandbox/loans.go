@@ -13,6 +13,11 @@ import (
 	"steersman/internal/sandbox/warden"
 )
 
+// lendUnconfined makes the loans of a command that has no view.
+func lendUnconfined(c Command) error {
+	return (&layout{Command: c, level: Unconfined, view: warden.View{{Path: "/", Access: warden.Read}}}).lend()
+}
+
 // lend adds the caller's loans, and those that the policy's relative paths ask for.
 func (l *layout) lend() error {
 	loans, from := slices.Clone(l.Lent), l.Checkout
@@ -110,6 +115,7 @@ func mirror(root *os.Root, name, source string) error {
 		case entry.IsDir() && slices.Contains([]string{".cache", ".vite", ".vite-temp", ".tmp"}, entry.Name()):
 			continue // tools make these again, and need to write them
 		case entry.IsDir() && (entry.Name() == ".bin" || strings.HasPrefix(entry.Name(), "@")):
+			_ = root.Remove(here) // in case an earlier run left a link here
 			err = mirror(root, here, target)
 		case entry.Type() == fs.ModeSymlink:
 			if target, err = os.Readlink(target); err != nil {
@@ -117,9 +123,11 @@ func mirror(root *os.Root, name, source string) error {
 			}
 			fallthrough
 		default:
-			err = root.Symlink(target, here)
+			if earlier, _ := root.Readlink(here); earlier != target {
+				err = cmp.Or(root.RemoveAll(here), root.Symlink(target, here))
+			}
 		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if err != nil && !errors.Is(err, fs.ErrExist) { // another run may be lending the same
 			return err
 		}
 	}

@@ -14,6 +14,9 @@ func run(ctx context.Context, c Command) (Result, error) {
 	if !c.Unconfined {
 		return Result{}, noSandbox("steer has none for " + runtime.GOOS)
 	}
+	if err := lendUnconfined(c); err != nil {
+		return Result{}, err
+	}
 	limited, cancel := ctx, func() {}
 	if limit := c.bounds().time; limit > 0 {
 		limited, cancel = context.WithTimeout(ctx, limit)

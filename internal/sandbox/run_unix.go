@@ -174,7 +174,7 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 	s = &setting{plan: warden.Plan{Args: j.Args, Dir: j.Dir, Memory: j.memory, Processes: j.processes, Terminal: j.streams.terminal != nil}}
 	if level == Unconfined {
 		s.plan.Env = j.environment(nil)
-		return s, nil
+		return s, lendUnconfined(j.Command)
 	}
 	hosts, _ := j.Grants.hosts()
 	ports, _, _ := j.Grants.services()

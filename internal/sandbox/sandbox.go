@@ -39,7 +39,7 @@ type Command struct {
 	Stdin          io.Reader // nil for none
 	Stdout, Stderr io.Writer // nil to discard; if they are equal, output keeps its order
 	Timeout        time.Duration
-	Unconfined     bool // pass on the whole environment, and ignore all below but Grants' variables and limits
+	Unconfined     bool // pass the whole environment on; of the rest, only loans and Grants' variables and limits apply
 
 	// Grants is what the policy adds. The shorter of its time limit and
 	// Timeout applies; with neither, there is none.
