@@ -56,7 +56,7 @@ func TestSandboxKeepsTheUsersFilesOutOfReach(t *testing.T) {
 		s.world = s.with("API_TOKEN=hunter2", "LANG=C.UTF-8", "GOPROXY=https://me:hunter2@example.com")
 		s.refuses("env | grep hunter2")
 		s.inside("echo $LANG $STEER_SANDBOX").says("C.UTF-8 " + s.level)
-		s.refuses(`grep -as hunter2 /proc/$PPID/environ /proc/self/environ`)
+		s.refuses(`cat /proc/$PPID/environ /proc/self/environ | grep -a hunter2`)
 		s.outside(`! steer sandbox -- sh -c 'cat <&5' 5<a.txt; sh -c 'cat <&5' 5<a.txt`).exits(0)
 	})
 }

@@ -16,6 +16,15 @@ import (
 // files that it does not allow is left to Landlock, which refuses it with the
 // error that the kernel would give first.
 func (r *request) perform(call int, a args) error {
+	if call == unix.SYS_OPENAT || call == unix.SYS_LINKAT || call == unix.SYS_UNLINKAT {
+		path, _ := r.text(a[1])
+		if call == unix.SYS_OPENAT && (path == "/dev/ptmx" || Within(path, "/dev/pts")) {
+			return r.openTerminal(path, int(a[2]))
+		}
+		if !r.guarded && !Within(path, sharedMemory) {
+			return errLeave
+		}
+	}
 	switch call {
 	case unix.SYS_CONNECT:
 		return r.connect(a)
@@ -116,7 +125,11 @@ func (r *request) open(dir, path uint64, flags int, mode uint64) error {
 		return errLeave
 	}
 	open := func(dir int, name string, flags int) error {
-		fd, err := unix.Openat(dir, name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, r.mode(mode))
+		var perm uint32
+		if flags&unix.O_CREAT != 0 || flags&unix.O_TMPFILE == unix.O_TMPFILE {
+			perm = r.mode(mode)
+		}
+		fd, err := unix.Openat(dir, name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, perm)
 		if err != nil {
 			return err
 		}
@@ -152,6 +165,9 @@ func (r *request) change(dir, address uint64, do func(dir int, name string) erro
 		return errLeave
 	}
 	entry := filepath.Join(where, name)
+	if where == sharedMemory && r.claim(entry) {
+		return do(fd, name)
+	}
 	if !r.writable(where) || !r.writable(entry) || name != "." && r.folded.Narrows(strings.ToLower(entry), Write) {
 		return errLeave
 	}
@@ -178,6 +194,9 @@ func (r *request) fileAt(dir, address, flags uint64) (int, error) {
 }
 
 func (b *broker) writable(path string) bool {
+	if _, own := b.shared.Load(path); own {
+		return true
+	}
 	rule := b.View.Rule(path)
 	return rule.Access == Write && rule.Kind == File && b.folded.At(strings.ToLower(path)) == Write
 }

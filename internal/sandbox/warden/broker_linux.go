@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -20,11 +21,15 @@ type broker struct {
 	folded   View     // the view in small letters, for file systems that ignore case
 	sockets  sync.Map // the inodes and abstract names of the sockets on which the command listens
 
+	shared    sync.Map // the files that the command made in /dev/shm
+	terminals sync.Map // a handle on each pseudo-terminal that it made, by path
+
+	guarded       bool
 	copiesSockets bool
 }
 
 func newBroker(w *warden, listener int) *broker {
-	b := &broker{warden: w, listener: listener, copiesSockets: canCopySockets()}
+	b := &broker{warden: w, listener: listener, guarded: w.View.guarded(), copiesSockets: canCopySockets()}
 	if !b.copiesSockets {
 		w.gap("pidfd_getfd is forbidden, so a program that races the check of an address can connect anywhere, and servers can be reached from outside")
 	}
@@ -33,6 +38,11 @@ func newBroker(w *warden, listener int) *broker {
 		b.folded = b.folded.With(r)
 	}
 	return b
+}
+
+// guarded reports whether a writable folder has parts that are not.
+func (v View) guarded() bool {
+	return slices.ContainsFunc(v, func(r Rule) bool { return r.Access == Write && v.Narrows(r.Path, Write) })
 }
 
 type args [6]uint64

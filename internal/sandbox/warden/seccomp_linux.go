@@ -107,20 +107,22 @@ func (w *warden) filterCalls(abi int) (brokered bool, err error) {
 	}
 	f.closeHost(abi)
 	w.gap("other processes' command lines and shared memory, and the names and sizes of hidden files, can be seen")
-	w.gap("UDP, new pseudo-terminals, /tmp and /dev/shm cannot be used")
+	w.gap("UDP cannot be used, nor /tmp in place of $TMPDIR")
 
 	served := slices.Clone(f)
 	served.askBroker(w.View)
 	listener, err := served.install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	if err == nil {
-		go newBroker(w, listener).serve()
+		b := newBroker(w, listener)
+		w.tidy = b.removeShared
+		go b.serve()
 		return true, nil
 	}
 	if !errors.Is(err, unix.EBUSY) {
 		return false, err
 	}
 	// A process can have one broker, and an outer sandbox has taken the place.
-	w.gap("there is no network, not even loopback, and the modes and times of files are guarded only by the outer sandbox")
+	w.gap("there is no network, not even loopback, no new pseudo-terminal or shared memory, and the modes and times of files are guarded only by the outer sandbox")
 	f.on(unix.SYS_SOCKET, fail(unix.EACCES), is(0, unix.AF_INET))
 	f.on(unix.SYS_SOCKET, fail(unix.EACCES), is(0, unix.AF_INET6))
 	f.on(unix.SYS_CONNECT, fail(unix.EACCES))
@@ -182,15 +184,15 @@ func (f *filter) closeHost(abi int) {
 
 const writingFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
 
-// askBroker hands over the calls that Landlock cannot judge: those on addresses
-// and file attributes and, if a writable folder has read-only parts, all changes.
+// askBroker hands over the calls that Landlock cannot judge: those on
+// addresses, file attributes and the shared parts of /dev and, if a writable
+// folder has read-only parts, all changes to files.
 func (f *filter) askBroker(view View) {
 	calls := []int{unix.SYS_CONNECT, unix.SYS_LISTEN, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2,
-		unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT}
-	if slices.ContainsFunc(view, func(r Rule) bool { return r.Access == Write && view.Narrows(r.Path, Write) }) {
+		unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT, unix.SYS_OPENAT, unix.SYS_LINKAT, unix.SYS_UNLINKAT}
+	if view.guarded() {
 		f.on(unix.SYS_OPENAT2, fail(unix.ENOSYS))
-		calls = append(calls, unix.SYS_OPENAT, unix.SYS_MKDIRAT, unix.SYS_MKNODAT, unix.SYS_UNLINKAT, unix.SYS_RENAMEAT2,
-			unix.SYS_LINKAT, unix.SYS_SYMLINKAT, unix.SYS_TRUNCATE)
+		calls = append(calls, unix.SYS_MKDIRAT, unix.SYS_MKNODAT, unix.SYS_RENAMEAT2, unix.SYS_SYMLINKAT, unix.SYS_TRUNCATE)
 	}
 	for number := range unix.SYS_MSEAL {
 		switch call, _ := modern(number, args{}); {

@@ -42,6 +42,7 @@ type unsupported struct{ error }
 type warden struct {
 	mode Mode
 	Plan
+	tidy func() // removes what the command made outside its folders
 
 	mu     sync.Mutex
 	report Report
@@ -59,7 +60,7 @@ func serve(mode Mode) error {
 	unix.CloseOnExec(controlFD)
 	control := os.NewFile(controlFD, "control")
 	orders := gob.NewDecoder(control)
-	w := &warden{mode: mode}
+	w := &warden{mode: mode, tidy: func() {}}
 	if err := orders.Decode(&w.Plan); err != nil {
 		return err
 	}
@@ -72,6 +73,7 @@ func serve(mode Mode) error {
 	if err == nil {
 		err = w.run(orders)
 	}
+	w.tidy()
 	RemoveAll(w.Temp)
 	_, _ = os.Stdout.Close(), os.Stderr.Close() // steer reads them to their end
 

@@ -1,7 +1,6 @@
 package warden
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -155,29 +154,4 @@ func procField(file []byte, name string, base int) int64 {
 		return n
 	}
 	return 0
-}
-
-// Listeners returns the inodes of the sockets that listen on a TCP port.
-func Listeners(port int) (inodes []uint64) {
-	const listening = "0A"
-	suffix := fmt.Sprintf(":%04X", port)
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		f, err := os.Open(table)
-		if err != nil {
-			continue
-		}
-		lines := bufio.NewScanner(f)
-		for lines.Scan(); lines.Scan(); {
-			fields := strings.Fields(lines.Text())
-			if len(fields) < 10 || fields[3] != listening {
-				break // listeners come first
-			}
-			if strings.HasSuffix(fields[1], suffix) {
-				inode, _ := strconv.ParseUint(fields[9], 10, 64)
-				inodes = append(inodes, inode)
-			}
-		}
-		_ = f.Close()
-	}
-	return inodes
 }
