@@ -27,13 +27,13 @@ type layout struct {
 	Command
 	level  Level
 	view   warden.View
-	links  map[string]string
+	links  []warden.Link
 	guards []guard
 	gaps   []string
 }
 
 func lay(c Command, level Level, p places, t *tools) (*layout, error) {
-	l := &layout{Command: c, level: level, links: map[string]string{}}
+	l := &layout{Command: c, level: level}
 	for _, path := range system {
 		l.open(path, warden.Read, warden.File)
 	}
@@ -65,7 +65,7 @@ func (l *layout) open(path string, access warden.Access, kind warden.Kind) {
 	}
 	real := resolve(path)
 	if path = filepath.Clean(path); real != path && l.view.At(path) == warden.Hidden {
-		l.links[path] = real
+		l.links = append(l.links, warden.Link{Name: path, Target: real})
 	}
 	l.view = l.view.With(warden.Rule{Path: real, Access: access, Kind: kind})
 }
@@ -97,7 +97,7 @@ func (l *layout) openOwn() error {
 		l.open(path, warden.Write, warden.File)
 	}
 	if dir := resolve(l.Dir); dir != l.Dir && !warden.Within(l.Dir, l.Checkout) {
-		l.links[l.Dir] = dir
+		l.links = append(l.links, warden.Link{Name: l.Dir, Target: dir})
 	}
 	return nil
 }

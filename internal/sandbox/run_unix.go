@@ -72,27 +72,17 @@ func runAt(ctx context.Context, c Command, levels []Level) (Result, error) {
 // command has not started and its streams are unused.
 func (j *job) attempt(ctx context.Context, level Level) (Result, error) {
 	mode := map[Level]warden.Mode{Full: warden.Namespaces, Landlock: warden.InPlace}[level]
-	// The plan is made while the warden starts.
-	type planned struct {
-		*setting
-		err error
-	}
-	ready := make(chan planned)
-	go func() {
-		s, err := j.arrange(ctx, level)
-		ready <- planned{s, err}
-	}()
 	w, err := warden.Start(mode, j.streams.child)
-	s := <-ready
-	defer s.close()
 	if err != nil && level == Full {
-		return Result{}, unsupported{fmt.Errorf("making namespaces: %w", cmp.Or(errors.Unwrap(err), err))}
+		return Result{}, unsupported{fmt.Errorf("making namespaces: %w", err)}
 	} else if err != nil {
-		return Result{}, err
+		return Result{}, fmt.Errorf("starting steer again, to watch the command: %w", err)
 	}
 	defer w.Close()
-	if s.err != nil {
-		return Result{}, s.err
+	s, err := j.arrange(ctx, level) // while the warden starts
+	defer s.close()
+	if err != nil {
+		return Result{}, err
 	}
 
 	listeners, err := w.Begin(s.plan)

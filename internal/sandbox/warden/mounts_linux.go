@@ -46,10 +46,10 @@ func (w *warden) buildRoot() error {
 			sealed = append(sealed, r.Path)
 		}
 	}
-	for name, target := range w.Links {
+	for _, link := range w.Links {
 		// Where this fails, the host's own link is already in view.
-		if os.MkdirAll(filepath.Dir(name), 0o755) == nil {
-			_ = os.Symlink(target, name)
+		if os.MkdirAll(filepath.Dir(link.Name), 0o755) == nil {
+			_ = os.Symlink(link.Target, link.Name)
 		}
 	}
 	err := os.MkdirAll(w.Home, 0o700)

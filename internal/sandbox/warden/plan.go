@@ -97,19 +97,22 @@ func Within(path, dir string) bool {
 	return ok && (rest == "" || rest[0] == filepath.Separator || dir == string(filepath.Separator))
 }
 
+// Link is another name by which the host knows a path of the view.
+type Link struct{ Name, Target string }
+
 // Plan is one command, and the world to build for it.
 type Plan struct {
 	Args      []string // if empty, the warden only builds the world and reports
 	Env       []string
 	Dir       string
 	View      View
-	Links     map[string]string // other names of the view's paths
-	Home      string            // a folder to make inside the view
-	Ports     []int             // the host's loopback ports that the command may reach
-	Memory    int64             // 0 for no limit
-	Processes int               // 0 for no limit
-	Terminal  bool              // stdout is a pseudo-terminal for the command to control
-	Temp      string            // a folder to remove at the end
+	Links     []Link
+	Home      string // a folder to make inside the view
+	Ports     []int  // the host's loopback ports that the command may reach
+	Memory    int64  // 0 for no limit
+	Processes int    // 0 for no limit
+	Terminal  bool   // stdout is a pseudo-terminal for the command to control
+	Temp      string // a folder to remove at the end
 }
 
 // Report is how a command ended. Once it is sent, no process of it is left.

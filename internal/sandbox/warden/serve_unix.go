@@ -3,7 +3,7 @@
 package warden
 
 import (
-	"encoding/gob"
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -59,9 +59,9 @@ func (w *warden) gap(what string) { w.note(func(r *Report) { r.Gaps = append(r.G
 func serve(mode Mode) error {
 	unix.CloseOnExec(controlFD)
 	control := os.NewFile(controlFD, "control")
-	orders := gob.NewDecoder(control)
+	orders := bufio.NewReader(control)
 	w := &warden{mode: mode, tidy: func() {}}
-	if err := orders.Decode(&w.Plan); err != nil {
+	if err := receive(orders, &w.Plan); err != nil {
 		return err
 	}
 	listeners, err := w.prepare()
@@ -84,11 +84,11 @@ func serve(mode Mode) error {
 		_, w.report.Unsupported = errors.AsType[unsupported](err)
 		w.report.ProgramIsMissing = errors.Is(err, exec.ErrNotFound)
 	}
-	return gob.NewEncoder(control).Encode(w.report)
+	return send(control, &w.report)
 }
 
 // run returns when the command and all its descendants are gone.
-func (w *warden) run(orders *gob.Decoder) error {
+func (w *warden) run(orders *bufio.Reader) error {
 	var pid int
 	started := make(chan error)
 	go func() {
@@ -106,8 +106,7 @@ func (w *warden) run(orders *gob.Decoder) error {
 	}
 	unix.Umask(0) // for the broker, which applies the command's
 	go func() {
-		var politely bool
-		if orders.Decode(&politely) == nil {
+		if _, err := orders.ReadByte(); err == nil {
 			_ = unix.Kill(-pid, unix.SIGTERM)
 			time.Sleep(grace)
 		}

@@ -3,7 +3,7 @@
 package warden
 
 import (
-	"encoding/gob"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -23,13 +23,12 @@ const (
 
 // Warden is steer's handle on a warden.
 //
-// On the control socket, steer sends the Plan and perhaps later a request to
-// stop. The warden sends one byte, with its listeners attached, and then the
+// On the control socket, steer sends the Plan and perhaps later a byte that
+// means "stop". The warden sends one byte, with its listeners attached, and then the
 // Report. If the socket closes, the warden kills the command at once.
 type Warden struct {
-	process *os.Process
+	pid     int
 	control *net.UnixConn
-	encoder *gob.Encoder
 }
 
 // Start starts a warden, which waits for its plan. Close it after use.
@@ -50,12 +49,14 @@ func Start(mode Mode, stdio [3]*os.File) (*Warden, error) {
 	if err != nil {
 		return nil, err
 	}
-	process, err := os.StartProcess(self, []string{name, strconv.Itoa(int(mode))},
-		&os.ProcAttr{Env: []string{}, Files: append(stdio[:], theirs), Sys: attr})
+	// os.StartProcess would first start another process, to learn about pidfds.
+	pid, err := syscall.ForkExec(self, []string{name, strconv.Itoa(int(mode))},
+		&syscall.ProcAttr{Files: []uintptr{stdio[0].Fd(), stdio[1].Fd(), stdio[2].Fd(), theirs.Fd()}, Sys: attr})
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		_ = conn.Close()
+		return nil, err
 	}
-	return &Warden{process: process, control: conn.(*net.UnixConn), encoder: gob.NewEncoder(conn)}, nil
+	return &Warden{pid: pid, control: conn.(*net.UnixConn)}, nil
 }
 
 func socketPair() (a, b *os.File, err error) {
@@ -76,7 +77,7 @@ func (w *Warden) Begin(p Plan) (listeners []net.Listener, err error) {
 	if len(p.Ports) > maxPorts {
 		return nil, fmt.Errorf("more than %d services are granted", maxPorts-1)
 	}
-	if err := w.encoder.Encode(p); err != nil {
+	if err := send(w.control, &p); err != nil {
 		return nil, lost(err)
 	}
 	rights := make([]byte, unix.CmsgSpace(2*4*maxPorts))
@@ -101,22 +102,23 @@ func (w *Warden) Begin(p Plan) (listeners []net.Listener, err error) {
 
 // Stop asks the command to end, and kills it if it does not. Call it at most
 // once, after Begin.
-func (w *Warden) Stop() { _ = w.encoder.Encode(true) } // it fails only if the command has ended
+func (w *Warden) Stop() { _, _ = w.control.Write([]byte{0}) } // it fails only if the command has ended
 
 // Wait waits until no process of the command is left.
 func (w *Warden) Wait() (r Report, err error) {
-	return r, lost(gob.NewDecoder(w.control).Decode(&r))
+	err = receive(bufio.NewReader(w.control), &r)
+	return r, lost(err)
 }
 
 // Close ends the warden. It does not wait for the kernel to take the
 // namespaces apart, which takes longer than building them.
 func (w *Warden) Close() {
 	_ = w.control.Close()
-	go func() { _, _ = w.process.Wait() }()
+	go func() { _, _ = unix.Wait4(w.pid, nil, 0, nil) }()
 }
 
 func lost(err error) error {
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) {
 		return errors.New("the process that watches the command was killed")
 	}
 	return err
