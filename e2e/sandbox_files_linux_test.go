@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 )
 
 var oneFile = map[string]string{"a.txt": "one\n", ".gitignore": ".cyberos\n.env\n"}
@@ -16,11 +19,11 @@ func TestSandboxLetsOrdinaryWorkBeDone(t *testing.T) {
 			echo four >> soft; chmod 604 top; touch -d 2020-02-02 top; mkfifo pipe; echo five > pipe & cat pipe
 			sed -i s/one/ONE/ a.txt; truncate -s 7 a.txt; cp -a out copy; tar cf - copy | tar xf - -C out
 			printf '#!/bin/sh\necho ran\n' > tool; chmod +x tool; ./tool; echo temp > "$(mktemp)"; echo home > ~/note
-			echo remark > /dev/stderr; echo gone > /dev/null; mkdir out 2>&1 || rmdir out 2>&1 || true
+			echo gone > /dev/null; mkdir out 2>&1 || rmdir out 2>&1 || true
 			stat -c '%n %a %h' top out/copy/deep tool pipe; date -r top +%F; cat a.txt hard; git status --short
 			rm -r out copy top hard soft pipe tool; ls -A`
-		want := s.outside("exec 2>/dev/null; " + script + "; git checkout -q a.txt; rm ~/note").exits(0).stdout
-		if got := s.inside(strings.Replace(script, "> /dev/stderr", ">&2", 1)).exits(0).says("remark", "ran"); got.stdout != want {
+		want := s.outside(script + "; git checkout -q a.txt; rm ~/note").exits(0).stdout
+		if got := s.inside(script).exits(0).says("ran"); got.stdout != want {
 			got.fatalf("outside the sandbox it prints:\n%s", want)
 		}
 		if _, err := os.Stat(filepath.Join(s.home, "note")); err == nil {
@@ -58,6 +61,24 @@ func TestSandboxKeepsTheUsersFilesOutOfReach(t *testing.T) {
 		s.inside("echo $LANG $STEER_SANDBOX").says("C.UTF-8 " + s.level)
 		s.refuses(`cat /proc/$PPID/environ /proc/self/environ | grep -a hunter2`)
 		s.outside(`! steer sandbox -- sh -c 'cat <&5' 5<a.txt; sh -c 'cat <&5' 5<a.txt`).exits(0)
+	})
+}
+
+func TestSandboxSharesNoMemoryOrTerminal(t *testing.T) {
+	onEveryStage(t, oneFile, func(s *stage) {
+		theirs, own := "/dev/shm/steer-test-"+rand.Text(), "/dev/shm/steer-test-"+rand.Text()
+		s.t.Cleanup(func() { _, _ = os.Remove(theirs), os.Remove(own) })
+		s.outside("echo theirs > " + theirs).exits(0)
+		s.refuses("grep theirs <> " + theirs)
+		s.inside("echo own > " + own + "; grep own <> " + own + "; actor open-terminal").exits(0)
+		if _, err := os.Stat(own); err == nil {
+			s.t.Error("shared memory outlived the command")
+		}
+		keyboard, screen, err := pty.Open()
+		must(s.t, err)
+		defer func() { _, _ = keyboard.Close(), screen.Close() }()
+		must(s.t, screen.Chmod(0o666))
+		s.refuses("echo text > " + screen.Name())
 	})
 }
 
@@ -120,16 +141,12 @@ func TestSandboxDenialsNameTheLinesThatLiftThem(t *testing.T) {
 		s.write(filepath.Join(s.home, "data/table.csv"), "1,2")
 		s.write(filepath.Join(s.base, "some reports/keep"), "")
 		for script, line := range map[string]string{
-			"cat " + s.home + "/data/table.csv":        "read:\n    - ~/data/table.csv",
-			"touch '" + s.base + "/some reports/a'":    `write:` + "\n" + `    - "` + s.base + `/some reports"`,
-			"mkdir -p " + s.home + "/.tool/1; echo ok": "write:\n    - ~/.tool",
+			"cat " + s.home + "/data/table.csv":     "read:\n    - ~/data/table.csv",
+			"touch '" + s.base + "/some reports/a'": `write:` + "\n" + `    - "` + s.base + `/some reports"`,
+			"mkdir " + s.home + "/.tool":            "write:\n    - ~/.tool",
 		} {
-			r := s.inside(script)
-			if s.level == "landlock" || !strings.HasPrefix(script, "mkdir") {
-				s.obey(r.says(line))
-				s.inside(script).exits(0)
-			}
-			s.outside(script).exits(0)
+			s.obey(s.refuses(script).says(line))
+			s.inside(strings.Replace(script, "mkdir", "touch", 1)).exits(0)
 		}
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 )
 
@@ -222,6 +223,9 @@ func act(verb string, args []string) error {
 		time.Sleep(pause)
 		runtime.KeepAlive(memory)
 		return nil
+	case "open-terminal":
+		_, _, err := pty.Open()
+		return err
 	case "type": // pushes a key into the terminal's input
 		key := byte(' ')
 		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, 0, unix.TIOCSTI, uintptr(unsafe.Pointer(&key))); errno != 0 {
