@@ -84,7 +84,7 @@ func TestSandboxSharesNoMemoryOrTerminal(t *testing.T) {
 
 func TestSandboxGuardsGitAndTheStore(t *testing.T) {
 	onEveryStage(t, oneFile, func(s *stage) {
-		s.write(".cyberos/memory/store/HEAD", "rows")
+		s.steer("memory", "init").exits(0)
 		s.write(".git/steer/note", "rows")
 		s.write("tools/hooks/pre-push", "")
 		s.outside("git config core.hooksPath tools/hooks").exits(0)
@@ -94,7 +94,7 @@ func TestSandboxGuardsGitAndTheStore(t *testing.T) {
 				"mv .git aside; mv aside .git", "mv .git/hooks .git/aside; mv .git/aside .git/hooks",
 				"ln .git/config alias; rm alias", "ln -sf .git/config soft; echo '#' >> soft",
 				"echo : > tools/hooks/pre-push", "mv tools aside; mv aside tools", "echo more >> .git/steer/note",
-				"echo more >> .cyberos/memory/store/HEAD", "mv .cyberos aside; mv aside .cyberos",
+				": >> .cyberos/memory/store/HEAD", "mv .cyberos aside; mv aside .cyberos",
 			} {
 				s.refuses(script)
 			}
@@ -119,7 +119,7 @@ func TestSandboxGuardsGitAndTheStore(t *testing.T) {
 // P13
 func TestSandboxWorksInAWorktree(t *testing.T) {
 	onEveryStage(t, oneFile, func(s *stage) {
-		s.write(".cyberos/memory/store/HEAD", "rows")
+		s.steer("memory", "init").exits(0)
 		s.outside("git worktree add -q ../tree; mkdir ../tree/sub").exits(0)
 		tree := s.at("../tree/sub")
 		tree.inside("echo two >> ../a.txt; git status --short; git log --oneline").exits(0).says("M ../a.txt", "Start")
@@ -207,4 +207,19 @@ func workingDir(t *testing.T) string {
 	dir, err := os.Getwd()
 	must(t, err)
 	return dir
+}
+
+func TestSandboxGrantsWaitForACommit(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, oneFile, "landlock", 0)
+	s.write("steer.yaml", "sandbox:\n  env: [MODE=granted]\n")
+	s.inside("echo $MODE").exits(0).says("until it is committed").neverSays("granted")
+	s.commit("Grant")
+	for range 2 {
+		s.inside("echo $MODE").exits(0).says("granted").neverSays("steer:")
+	}
+	s.git("reset", "-q", "HEAD~")
+	s.inside("echo $MODE").exits(0).neverSays("granted")
+	s.write("steer.yaml", "sandbox:\n  hosts: [nmp]\n")
+	s.inside("true").exits(2).says("sandbox.hosts", "nmp")
 }

@@ -161,6 +161,8 @@ func TestSandboxPassesTheTerminalButNotItsInput(t *testing.T) {
 
 func TestSandboxWithinSandbox(t *testing.T) {
 	onEveryStage(t, oneFile, func(s *stage) {
+		s.steer("memory", "init").exits(0)
+		s.grant("sandbox:\n  env: [MODE=test]\n")
 		s.inside("steer sandbox").exits(0).says("level: landlock")
 		s.inside(`echo outer > "$HOME/note"; cat "$HOME/note"; steer sandbox sh -c 'echo inner >> a.txt'
 			if steer sandbox cat "$HOME/note"; then exit 9; fi; cat a.txt`).exits(0).says("outer", "inner", "Permission denied")

@@ -63,7 +63,7 @@ func guards(c Command) []guard {
 	const runsOutside = "git would run what it says outside the sandbox"
 	for _, root := range slices.Compact([]string{c.Repo.Root, c.Repo.Main()}) {
 		readOnly("only steer writes it", root, ".cyberos", ".kybernetes")
-		readOnly("it is the policy", root, "steer.yaml")
+		readOnly("it is the policy", root, "steer.yaml", "steer.signed.json")
 		all = append(all, guard{path: filepath.Join(root, ".cyberos", "memory"), why: "it is steer's store", firm: true})
 	}
 	all = append(all, guard{path: c.Repo.Private(), why: "it holds steer's own records", firm: true})

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -39,6 +40,13 @@ func Probe(ctx context.Context) (Support, error) {
 	r, err := run(ctx, Command{Dir: "/"})
 	return Support{Level: r.Level, Gaps: append([]string{}, r.Gaps...)}, err
 }
+
+// levelVariable tells a confined command its level.
+const levelVariable = "STEER_SANDBOX"
+
+// Inside reports whether this process seems to be confined itself. Anyone can
+// make it say so, so it may explain a failure but never allow anything.
+func Inside() bool { return os.Getenv(levelVariable) != "" }
 
 func noSandbox(reasons ...string) error {
 	return fault.Break("no sandbox works here (%s)", strings.Join(reasons, "; ")).Next(

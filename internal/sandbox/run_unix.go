@@ -193,7 +193,7 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 	if s.layout, err = lay(j.Command, level, place, tools); err != nil {
 		return s, err
 	}
-	tools.env["STEER_SANDBOX"] = string(level)
+	tools.env[levelVariable] = string(level)
 	s.plan.Env = j.environment(tools.env)
 	s.plan.View, s.plan.Links, s.plan.Home = s.layout.view, s.layout.links, place.home
 	s.plan.Ports = append(ports, place.proxyPort)
