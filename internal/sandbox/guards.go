@@ -50,7 +50,7 @@ func guards(c Command) []guard {
 		all = append(all, guard{path: expand(path), why: "it holds credentials", secret: true})
 	}
 	for _, path := range c.Hidden {
-		all = append(all, guard{path: path, why: "steer keeps it from commands", firm: true})
+		all = append(all, guard{path: path, why: "it is steer's store or other data of steer's", firm: true})
 	}
 	if c.Repo == nil {
 		return all

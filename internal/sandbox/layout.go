@@ -37,6 +37,17 @@ func lay(c Command, level Level, p places, t *tools) (*layout, error) {
 	for _, path := range system {
 		l.open(path, warden.Read, warden.File)
 	}
+	// A home or a repository below /opt or /usr is no part of the system.
+	personal := []string{expand("~")}
+	if c.Repo != nil {
+		personal = append(personal, c.Repo.Root, c.Repo.Main())
+	}
+	for _, path := range personal {
+		// Some system accounts have /usr/sbin for a home.
+		if path = resolve(path); l.view.At(filepath.Dir(path)) == warden.Read && path != "/usr/bin" && path != "/usr/sbin" {
+			l.open(path, warden.Hidden, warden.File)
+		}
+	}
 	for _, path := range devices {
 		l.open(path, warden.Write, warden.Device)
 	}
@@ -63,11 +74,11 @@ func (l *layout) open(path string, access warden.Access, kind warden.Kind) {
 	if !exists(path) {
 		return
 	}
-	real := resolve(path)
-	if path = filepath.Clean(path); real != path && l.view.At(path) == warden.Hidden {
-		l.links = append(l.links, warden.Link{Name: path, Target: real})
+	actual := resolve(path)
+	if path = filepath.Clean(path); actual != path && l.view.At(path) == warden.Hidden {
+		l.links = append(l.links, warden.Link{Name: path, Target: actual})
 	}
-	l.view = l.view.With(warden.Rule{Path: real, Access: access, Kind: kind})
+	l.view = l.view.With(warden.Rule{Path: actual, Access: access, Kind: kind})
 }
 
 // openOwn opens what steer itself chose.
@@ -140,15 +151,15 @@ func (l *layout) openGranted() error {
 // mayGrant refuses a path that no policy can open, and one that leads through
 // a link which a command could have planted.
 func (l *layout) mayGrant(key, path string) error {
-	real := resolve(path)
+	actual := resolve(path)
 	for _, g := range l.guards {
-		if g.firm && (g.access == warden.Hidden || key == "write") && warden.Within(real, resolve(g.path)) {
+		if g.firm && (g.access == warden.Hidden || key == "write") && warden.Within(actual, resolve(g.path)) {
 			return fault.Input("sandbox.%s: %s cannot be granted: %s", key, path, g.why)
 		}
 	}
-	if l.planted(path) && real != filepath.Clean(path) && !l.planted(real) && (key != "read" || l.view.At(real) == warden.Hidden) {
-		return fault.Input("sandbox.%s: %s is a link to %s, outside the checkout", key, path, real).
-			Next("if that is meant, add %s to sandbox.%s in steer.yaml", abbreviate(real), key)
+	if l.planted(path) && actual != filepath.Clean(path) && !l.planted(actual) && (key != "read" || l.view.At(actual) == warden.Hidden) {
+		return fault.Input("sandbox.%s: %s is a link to %s, outside the checkout", key, path, actual).
+			Next("if that is meant, add %s to sandbox.%s in steer.yaml", abbreviate(actual), key)
 	}
 	return nil
 }
@@ -165,14 +176,14 @@ func (l *layout) openTools(t *tools) {
 		if !filepath.IsAbs(path) || l.view.At(path) == warden.Write || l.view.At(path) == warden.Read && !isLink(path) || !exists(path) {
 			return
 		}
-		real := resolve(path)
-		if l.planted(path) && !l.planted(real) || l.view.At(real) == warden.Write {
+		actual := resolve(path)
+		if l.planted(path) && !l.planted(actual) || l.view.At(actual) == warden.Write {
 			return
 		}
 		path = widen(path)
-		real = resolve(path)
-		if !warden.Within(resolve(expand("~")), real) && !warden.Within(l.Checkout, real) && real != resolve(os.TempDir()) &&
-			!slices.ContainsFunc(l.guards, func(g guard) bool { return g.firm && warden.Within(real, g.path) }) {
+		actual = resolve(path)
+		if !warden.Within(resolve(expand("~")), actual) && !warden.Within(l.Checkout, actual) && actual != resolve(os.TempDir()) &&
+			!slices.ContainsFunc(l.guards, func(g guard) bool { return g.firm && warden.Within(actual, g.path) }) {
 			l.open(path, warden.Read, warden.File)
 		}
 	}

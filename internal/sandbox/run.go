@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"steersman/internal/fault"
+	"steersman/internal/sandbox/warden"
 )
 
 // ErrNotFound is in the error of a command whose program is missing.
@@ -56,8 +57,7 @@ func noSandbox(reasons ...string) error {
 
 // Defaults for a confined command; an unconfined one has only the limits stated.
 const (
-	defaultMemory    = 8 << 30
-	defaultProcesses = 1024
+	defaultProcesses = 2048
 	defaultOutput    = 1 << 30
 )
 
@@ -67,7 +67,7 @@ func (c Command) bounds() bounds {
 		b.time = min(cmp.Or(b.time, c.Timeout), c.Timeout)
 	}
 	if !c.Unconfined {
-		b.memory = cmp.Or(b.memory, defaultMemory)
+		b.memory = cmp.Or(b.memory, warden.MachineMemory()/4*3)
 		b.processes = cmp.Or(b.processes, defaultProcesses)
 		b.output = cmp.Or(b.output, defaultOutput)
 	}

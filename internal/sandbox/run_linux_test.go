@@ -191,3 +191,18 @@ func TestSeatbeltTakesPathsAsParameters(t *testing.T) {
 		t.Errorf("%q", args)
 	}
 }
+
+func TestHomeBelowASystemFolderStaysClosed(t *testing.T) {
+	opt := tree(t, "mkdir -p tool home/.pyenv; touch tool/a home/.pyenv/a home/diary")
+	t.Setenv("HOME", opt+"/home")
+	t.Setenv("PYENV_ROOT", "")
+	defer func(usual []string) { system = usual }(system)
+	system = append(slices.Clone(system), opt)
+	atLevels(t, []Level{Full, Landlock}, func(t *testing.T, _ Level, run runner) {
+		for name, allowed := range map[string]bool{"tool/a": true, "home/.pyenv/a": true, "home/diary": false} {
+			if r, out, err := run(Command{Dir: t.TempDir()}, "cat "+opt+"/"+name); err != nil || (r.Exit == 0) != allowed {
+				t.Errorf("%s: %+v, %v: %s", name, r, err, out)
+			}
+		}
+	})
+}

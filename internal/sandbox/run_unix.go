@@ -94,6 +94,7 @@ func (j *job) attempt(ctx context.Context, level Level) (Result, error) {
 	}
 	defer context.AfterFunc(ctx, w.Stop)()
 	report, err := w.Wait()
+	over, _ := errors.AsType[overLimit](context.Cause(ctx)) // time spent on a slow reader of its last output is not the command's
 	switch {
 	case err != nil:
 		return Result{}, err
@@ -107,8 +108,9 @@ func (j *job) attempt(ctx context.Context, level Level) (Result, error) {
 	}
 
 	r := Result{Exit: report.Exit, Level: level, Gaps: report.Gaps}
-	over, _ := errors.AsType[overLimit](context.Cause(ctx))
 	switch r.Limit = Limit(over); {
+	case over == "" && j.streams.overflowed:
+		r.Limit = OutputLimit
 	case report.OverMemory:
 		r.Limit = MemoryLimit
 	case report.OverProcesses:
@@ -196,7 +198,7 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 	tools.env[levelVariable] = string(level)
 	s.plan.Env = j.environment(tools.env)
 	s.plan.View, s.plan.Links, s.plan.Home = s.layout.view, s.layout.links, place.home
-	s.plan.Ports = append(ports, place.proxyPort)
+	s.plan.Ports = slices.Concat(ports, []int{place.proxyPort})
 	if level == Seatbelt {
 		err = s.wearSeatbelt(ctx)
 	}

@@ -34,6 +34,7 @@ type streams struct {
 	mu         sync.Mutex
 	left       int64 // of the output limit; below zero if there is none
 	overflow   func()
+	overflowed bool
 	complaints []string
 	err        error
 }
@@ -193,7 +194,7 @@ func (s *streams) write(to io.Writer, p []byte) bool {
 	defer s.mu.Unlock()
 	if s.left >= 0 {
 		if int64(len(p)) > s.left {
-			p = p[:s.left]
+			p, s.overflowed = p[:s.left], true
 			s.overflow()
 		}
 		s.left -= int64(len(p))

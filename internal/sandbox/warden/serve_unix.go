@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -110,6 +111,12 @@ func (w *warden) run(orders *bufio.Reader) error {
 			_ = unix.Kill(-pid, unix.SIGTERM)
 			time.Sleep(grace)
 		}
+		w.kill(pid)
+	}()
+	go func() {
+		ended := make(chan os.Signal, 1)
+		signal.Notify(ended, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+		<-ended
 		w.kill(pid)
 	}()
 	go w.holdToLimits(pid)

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	name      = "steer-warden" // a process started under this name is a warden
+	// A process started under this name is a warden. `pkill -9 -f steer` must miss it.
+	name      = "sandbox-warden"
 	controlFD = 3
 	maxPorts  = 125 // each has two listeners, and a message carries at most 253
 )

@@ -155,3 +155,10 @@ func procField(file []byte, name string, base int) int64 {
 	}
 	return 0
 }
+
+// MachineMemory returns the size of this machine's memory, or 0 if it is unknown.
+func MachineMemory() int64 {
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info)
+	return int64(info.Totalram) * int64(info.Unit)
+}
