@@ -92,10 +92,13 @@ func (l *layout) openOwn() error {
 			return fault.Input("%w", err)
 		}
 	}
-	if l.Cache != "" {
-		if err := os.MkdirAll(l.Cache, 0o700); err != nil {
+	for _, dir := range []string{l.Cache, l.Home} {
+		if err := os.MkdirAll(dir, 0o700); err != nil && dir != "" {
 			return err
 		}
+	}
+	for _, path := range l.Sockets {
+		l.open(path, warden.Read, warden.Socket)
 	}
 	if l.Repo != nil {
 		l.open(l.Repo.Common, warden.Read, warden.File)
@@ -104,7 +107,7 @@ func (l *layout) openOwn() error {
 	for _, path := range l.Readable {
 		l.open(path, warden.Read, warden.File)
 	}
-	for _, path := range append([]string{l.Checkout, l.Cache}, l.Writable...) {
+	for _, path := range append([]string{l.Checkout, l.Cache, l.Home}, l.Writable...) {
 		l.open(path, warden.Write, warden.File)
 	}
 	if dir := resolve(l.Dir); dir != l.Dir && !warden.Within(l.Dir, l.Checkout) {

@@ -206,3 +206,70 @@ func TestHomeBelowASystemFolderStaysClosed(t *testing.T) {
 		}
 	})
 }
+
+func TestClientGetsItsHomeAndSocket(t *testing.T) {
+	state, err := os.MkdirTemp("", "s") //nolint:usetesting // the test's own folder is too long for a socket
+	must(t, err)
+	defer os.RemoveAll(state)
+	t.Setenv("XDG_STATE_HOME", state)
+	dir := filepath.Join(state, "steer")
+	tree(t, "mkdir -p "+dir+"/work "+dir+"/home; cd "+dir+"; git init -q work; touch home/settings checkpoint")
+	for _, name := range []string{"ours", "other"} {
+		listener, err := net.Listen("unix", filepath.Join(dir, name))
+		must(t, err)
+		defer listener.Close()
+	}
+	self, err := os.Executable()
+	must(t, err)
+	atLevels(t, []Level{Full, Landlock}, func(t *testing.T, _ Level, run runner) {
+		c := Command{Dir: dir + "/work", Home: dir + "/home", Sockets: []string{dir + "/ours"}, Readable: []string{dir + "/home/settings"}, Nesting: true}
+		for script, allowed := range map[string]bool{
+			"touch $HOME/login; test -e ../home/login": true, "git config a.b c": true, "DIAL=../ours " + self: true,
+			"echo >> $HOME/settings": false, "cat ../checkpoint": false, "DIAL=../other " + self: false,
+		} {
+			if r, out, err := run(c, script); !slices.ContainsFunc(r.Gaps, offline) && (err != nil || (r.Exit == 0) != allowed) {
+				t.Errorf("%s: %+v, %v: %s", script, r, err, out)
+			}
+			tree(t, "HOME="+c.Home+"; cd "+c.Dir+"; "+script)
+		}
+	})
+}
+
+func offline(gap string) bool { return strings.Contains(gap, "no network") }
+
+// With DIAL set, the test binary only connects to that socket.
+func init() {
+	if path := os.Getenv("DIAL"); path != "" {
+		if _, err := net.Dial("unix", path); err != nil {
+			os.Exit(1)
+		}
+		os.Exit(0)
+	}
+}
+
+func TestNestedSandboxMountsButOpensNothing(t *testing.T) {
+	if out, err := exec.Command("unshare", "-Urm", "true").CombinedOutput(); err != nil {
+		t.Skipf("needs unshare, of util-linux, and user namespaces: %v %s", err, out)
+	}
+	atLevels(t, []Level{Full}, func(t *testing.T, _ Level, run runner) {
+		dir := tree(t, "mkdir -p work/fixed work/private work/new; touch work/private/a beside")
+		c := Command{Dir: dir + "/work", Readable: []string{dir + "/work/fixed"}, Hidden: []string{dir + "/work/private"}, Nesting: true}
+		for script, allowed := range map[string]bool{
+			"mount -t tmpfs none new && touch new/a": true, "cat ../beside": false, "umount private; cat private/a": false,
+			"mount -o remount,bind,rw fixed; touch fixed/a": false, "mount --bind . new; cat new/private/a": false,
+		} {
+			script = "unshare -Urm sh -c '" + script + "'"
+			if r, out, err := run(c, script); err != nil || (r.Exit == 0) != allowed {
+				t.Errorf("%s: %+v, %v: %s", script, r, err, out)
+			}
+			tree(t, "cd "+c.Dir+"; "+script)
+		}
+		if r, out, err := run(c, "test ! -w /proc/sys/kernel/core_pattern"); err != nil || r.Exit != 0 {
+			t.Errorf("the kernel's settings are writable: %v %s", err, out)
+		}
+		c.Nesting = false
+		if r, _, err := run(c, "unshare -Urm true"); err != nil || r.Exit == 0 {
+			t.Errorf("a check could mount: %v", err)
+		}
+	})
+}

@@ -163,7 +163,8 @@ const (
 
 // arrange returns a setting to close, even with an error.
 func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) {
-	s = &setting{plan: warden.Plan{Args: j.Args, Dir: j.Dir, Memory: j.memory, Processes: j.processes, Terminal: j.streams.terminal != nil}}
+	s = &setting{plan: warden.Plan{Args: j.Args, Dir: j.Dir, Memory: j.memory, Processes: j.processes,
+		Terminal: j.streams.terminal != nil, Nesting: j.Nesting && level == Full}}
 	if level == Unconfined {
 		s.plan.Env = j.environment(nil)
 		return s, lendUnconfined(j.Command)
@@ -189,7 +190,8 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 		place.temp = resolve(s.plan.Temp)
 		place.tmp = place.temp
 	}
-	place.home, place.cache = filepath.Join(place.temp, "home"), cmp.Or(j.Cache, filepath.Join(place.temp, "cache"))
+	place.home = cmp.Or(j.Home, filepath.Join(place.temp, "home"))
+	place.cache = cmp.Or(j.Cache, filepath.Join(place.temp, "cache"))
 
 	tools := findTools(place, hosts)
 	if s.layout, err = lay(j.Command, level, place, tools); err != nil {
@@ -199,6 +201,9 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 	s.plan.Env = j.environment(tools.env)
 	s.plan.View, s.plan.Links, s.plan.Home = s.layout.view, s.layout.links, place.home
 	s.plan.Ports = slices.Concat(ports, []int{place.proxyPort})
+	if j.Nesting && level != Full {
+		s.layout.gaps = append(s.layout.gaps, "the command's own sandbox may fail to start, since it can mount nothing")
+	}
 	if level == Seatbelt {
 		err = s.wearSeatbelt(ctx)
 	}

@@ -61,8 +61,18 @@ type Command struct {
 	Hidden []string
 	// Cache is a folder, made if need be, in which build tools keep their
 	// caches. Runs that share it can influence each other. If it is empty,
-	// caches last for one run. HOME and TMPDIR always do.
+	// caches last for one run, as TMPDIR always does.
 	Cache string
+	// Home is a folder, made if need be, for the command's HOME. If it is
+	// empty, the command gets an empty one that lasts for the run.
+	Home string
+	// Sockets are Unix sockets that the command may connect to, even inside
+	// steer's own folders. They must be listening when Run is called.
+	Sockets []string
+	// Nesting lets the command build sandboxes of its own, as agent clients do.
+	// Landlock's file rules would forbid their mounts, so at the level Full
+	// mounts alone then guard the files. At other levels it changes nothing.
+	Nesting bool
 }
 
 // Loan shows the host's file or folder From at the path At, which is inside

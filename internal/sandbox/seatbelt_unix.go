@@ -27,7 +27,7 @@ func (s *setting) wearSeatbelt(ctx context.Context) error {
 	defer os.RemoveAll(outside)
 	wrapper := seatbeltArgs(s.plan.View)
 	try := exec.CommandContext(ctx, sandboxExec, slices.Concat(wrapper, []string{"/bin/sh", "-c",
-		`/bin/mkdir "$1" && ! /bin/mkdir "$2"`, "sh", s.plan.Home, filepath.Join(outside, "made")})...)
+		`/bin/mkdir -p "$1" && /usr/bin/touch "$1" && ! /bin/mkdir "$2"`, "sh", s.plan.Home, filepath.Join(outside, "made")})...)
 	if out, err := try.CombinedOutput(); err != nil {
 		return unsupported{errors.Join(err, errors.New(strings.TrimSpace(string(out))))}
 	}

@@ -55,7 +55,7 @@ func openStreams(c Command, limit int64, overflow func()) (_ *streams, err error
 		s.child[2], err = s.pipeTo(c.Stderr)
 	}
 	if err == nil && s.child[0] == nil {
-		s.child[0], err = s.pipeFrom(c.Stdin)
+		s.child[0], err = s.pipeFrom(c.Stdin, c.Nesting)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.close())
@@ -96,9 +96,13 @@ func (s *streams) pipeTo(to io.Writer) (*os.File, error) {
 	return s.own(w), nil
 }
 
-func (s *streams) pipeFrom(from io.Reader) (*os.File, error) {
+// pipeFrom hands a file over as it is, unless it is on disk and there will be no
+// Landlock rule to stop the command from opening it anew, for writing.
+func (s *streams) pipeFrom(from io.Reader, nesting bool) (*os.File, error) {
 	if f, ok := from.(*os.File); ok {
-		return f, nil
+		if info, err := f.Stat(); err != nil || !nesting || !info.Mode().IsRegular() && !info.IsDir() {
+			return f, err
+		}
 	}
 	r, w, err := os.Pipe()
 	if err != nil {

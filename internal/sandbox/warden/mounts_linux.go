@@ -34,7 +34,7 @@ func (w *warden) buildRoot() error {
 			return fmt.Errorf("sharing %s: %w", r.Path, err)
 		}
 	}
-	if err := enterEmptyRoot(); err != nil {
+	if err := w.enterEmptyRoot(); err != nil {
 		return unsupported{fmt.Errorf("mounting: %w", err)}
 	}
 	sealed := []string{"/"}
@@ -54,7 +54,7 @@ func (w *warden) buildRoot() error {
 	}
 	err := os.MkdirAll(w.Home, 0o700)
 	for _, path := range sealed {
-		err = errors.Join(err, unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+		err = errors.Join(err, seal(path))
 	}
 	return err
 }
@@ -135,10 +135,11 @@ func openExactly(path string) (fd int, stat unix.Stat_t, err error) {
 
 const plain = unix.MS_NOSUID | unix.MS_NODEV
 
-func enterEmptyRoot() error {
-	procFlags := uintptr(plain | unix.MS_NOEXEC)
-	if landlockVersion() < landlockRenames {
-		procFlags |= unix.MS_RDONLY // root's files in /proc/sys would be writable
+func (w *warden) enterEmptyRoot() error {
+	// Root, though it has another name here, still owns the kernel's settings.
+	procFlags := uintptr(plain | unix.MS_NOEXEC | unix.MS_RDONLY)
+	if w.Nesting {
+		procFlags &^= unix.MS_RDONLY // a new user namespace is set up through /proc
 	}
 	const stage = "/dev" // any folder that is sure to exist
 	for _, step := range []func() error{
@@ -149,6 +150,7 @@ func enterEmptyRoot() error {
 		func() error { return unix.Mount("devpts", "dev/pts", "devpts", unix.MS_NOSUID, "ptmxmode=666") },
 		func() error { return unix.PivotRoot(".", ".") },
 		func() error { return unix.Unmount(".", unix.MNT_DETACH) },
+		w.coverKernelSettings,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -157,6 +159,26 @@ func enterEmptyRoot() error {
 	return errors.Join(
 		unix.Symlink("pts/ptmx", "/dev/ptmx"), unix.Symlink("/proc/self/fd", "/dev/fd"),
 		unix.Symlink("fd/0", "/dev/stdin"), unix.Symlink("fd/1", "/dev/stdout"), unix.Symlink("fd/2", "/dev/stderr"))
+}
+
+// coverKernelSettings leaves root only the processes' part of a writable /proc.
+// The kernel then also refuses it a new /proc, which would be uncovered.
+func (w *warden) coverKernelSettings() error {
+	if !w.Nesting || os.Geteuid() != nobody {
+		return nil
+	}
+	w.gap("for root, the command's own sandbox cannot mount a new /proc")
+	entries, err := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if path := "/proc/" + entry.Name(); entry.Name() != "1" && entry.Type() != os.ModeSymlink {
+			err = errors.Join(err, unix.Mount(path, path, "", unix.MS_BIND, ""), seal(path))
+		}
+	}
+	return err
+}
+
+func seal(mount string) error {
+	return unix.MountSetattr(unix.AT_FDCWD, mount, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
 func (w *warden) place(r Rule, t tree) error {

@@ -112,6 +112,7 @@ type Plan struct {
 	Memory    int64  // 0 for no limit
 	Processes int    // 0 for no limit
 	Terminal  bool   // stdout is a pseudo-terminal for the command to control
+	Nesting   bool   // in Namespaces, the command may mount in namespaces of its own
 	Temp      string // a folder to remove at the end
 }
 

@@ -101,6 +101,10 @@ func (w *warden) filterCalls(abi int) (brokered bool, err error) {
 	}
 	f := newFilter(arch)
 	f.closeKernel()
+	if !w.Nesting { // otherwise the kernel locks the view's mounts against the command's namespaces
+		f.onEach(fail(unix.EPERM), unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_OPEN_TREE,
+			unix.SYS_MOVE_MOUNT, unix.SYS_FSOPEN, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR)
+	}
 	if w.mode == Namespaces {
 		_, err := f.install(0)
 		return false, err
@@ -135,9 +139,7 @@ func (f *filter) closeKernel() {
 	// io_uring makes calls that no filter sees; key rings hold credentials.
 	f.onEach(fail(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER,
 		unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
-	f.onEach(fail(unix.EPERM), unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT,
-		unix.SYS_FSOPEN, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR, unix.SYS_OPEN_BY_HANDLE_AT,
-		unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG)
+	f.onEach(fail(unix.EPERM), unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG)
 	f.on(unix.SYS_IOCTL, fail(unix.EPERM), is(1, unix.TIOCSTI))
 	f.on(unix.SYS_IOCTL, fail(unix.EPERM), is(1, unix.TIOCLINUX))
 	f.on(unix.SYS_SOCKET, fail(unix.EAFNOSUPPORT), isNot(0, unix.AF_UNIX), isNot(0, unix.AF_INET), isNot(0, unix.AF_INET6), isNot(0, unix.AF_NETLINK))

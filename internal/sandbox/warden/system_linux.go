@@ -75,8 +75,8 @@ func (w *warden) confine() error {
 		return fmt.Errorf("setting up Landlock: %w", err)
 	}
 
-	if fd, err := unix.Open("/proc/self/comm", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
-		return unsupported{errors.Join(errors.New("the kernel accepted the file rules but does not enforce them"), unix.Close(fd))}
+	if !w.filesAreGuarded(abi) {
+		return unsupported{errors.New("the kernel accepted the file rules but does not enforce them")}
 	}
 	// Without the filter this is EBADF.
 	if err := unix.IoctlSetInt(-1, unix.TIOCSTI, 0); !errors.Is(err, unix.EPERM) {
@@ -84,6 +84,17 @@ func (w *warden) confine() error {
 	}
 	// This thread shares the command's domain, and its memory with threads that do not.
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+}
+
+// filesAreGuarded tries harmless writes, each of which only one guard refuses
+// with the error that is looked for.
+func (w *warden) filesAreGuarded(abi int) bool {
+	if w.mode == InPlace {
+		return errors.Is(os.WriteFile("/proc/self/comm", nil, 0), unix.EACCES)
+	}
+	landlocked := abi >= landlockRenames && !w.Nesting
+	return errors.Is(unix.Mkdir("/probe", 0), unix.EROFS) &&
+		(!landlocked || errors.Is(unix.Mknod("/dev/shm/probe", unix.S_IFBLK, 1), unix.EACCES))
 }
 
 func listenOnLoopback(ports []int) (listeners []int, err error) {

@@ -51,6 +51,7 @@ func (p *Plan) fields(w *wire) {
 	number(w, &p.Memory)
 	number(w, &p.Processes)
 	flag(w, &p.Terminal)
+	flag(w, &p.Nesting)
 }
 
 func (r *Report) fields(w *wire) {
