@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -83,11 +84,11 @@ func (b *bench) fillStore(name string, rows, every int) string {
 	return dir
 }
 
-// durablePuts times each put to its acknowledgement. The copies, which follow
-// it, compete for the machine meanwhile; the wait for the last is logged apart.
+// durablePuts times a burst of puts to their acknowledgements. The copies follow
+// such a burst, so the rate that includes them is given too.
 func (b *bench) durablePuts() {
 	const writers, each, bare = 32, 250, 2000
-	var drain time.Duration
+	var withCopies []time.Duration
 	t := medians(5, func(round int) time.Duration {
 		store, err := ledger.Create(b.folder(fmt.Sprint("store-busy-", round)))
 		must(err)
@@ -104,7 +105,7 @@ func (b *bench) durablePuts() {
 		all.Wait()
 		took := time.Since(start)
 		must(store.Close())
-		drain = time.Since(start) - took
+		withCopies = append(withCopies, time.Since(start)/(writers*each))
 		b.run(b.root, "sync")
 		return took / (writers * each)
 	}, func(round int) time.Duration {
@@ -119,10 +120,11 @@ func (b *bench) durablePuts() {
 		}
 		return time.Since(start) / bare
 	})
-	log.Printf("the last of %d copies was written %s after the last put", writers*each, ms(drain))
+	slices.Sort(withCopies[1:]) // the first round warms up
 	rate := func(each time.Duration) string { return fmt.Sprintf("%.0f/s", 1/each.Seconds()) }
 	ratio := float64(t[1]) / float64(t[0])
-	b.rows = append(b.rows, row{"Durable puts, 32 writers", rate(t[0]), "write and `fdatasync` " + rate(t[1]), fmt.Sprintf("%.1f×", ratio), "2.5×", ratio >= 2.5})
+	b.rows = append(b.rows, row{"Durable puts, 32 writers", fmt.Sprintf("%s (%s with the copies)", rate(t[0]), rate(withCopies[3])),
+		"write and `fdatasync` " + rate(t[1]), fmt.Sprintf("%.1f×", ratio), "2.5×", ratio >= 2.5})
 }
 
 // peakMB watches steer's high-water mark. The figure that wait(2) gives would
