@@ -204,3 +204,23 @@ func TestStoreTravels(t *testing.T) {
 	w.recalls("two", "memories/a.md", "--at", "2", "--store", "moved")
 	w.steer("doctor", "--store", "moved").exits(0)
 }
+
+func TestStoreGoesOnOnceAnApproverAcceptsItsLoss(t *testing.T) {
+	t.Parallel()
+	const phrase = "correct horse battery"
+	w := newRepo(t, nil)
+	w.steer("install").exits(0)
+	w.atTerminal([]string{"New passphrase", phrase, "again", phrase}, "approver", "add", "mai").exits(0)
+	w.remember("memories/a.md", "backed up").exits(0)
+	w.copyFolder(usualStore, "../backup")
+	w.remember("memories/a.md", "lost").exits(0)
+	w.copyFolder("../backup", usualStore)
+
+	w.steer("doctor", "--accept-restore").exits(3)
+	w.remember("memories/b.md", "b").exits(4)
+	w.atTerminal([]string{"passphrase", phrase}, "doctor", "--accept-restore").exits(0).says("rolled back")
+	w.recalls("backed up", "memories/a.md")
+	w.remember("memories/b.md", "b").exits(0)
+	w.steer("memory", "log").exits(0).says("store.loss_accepted")
+	w.steer("memory", "verify").exits(0)
+}
