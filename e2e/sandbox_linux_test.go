@@ -165,7 +165,7 @@ func TestSandboxWithinSandbox(t *testing.T) {
 		s.grant("sandbox:\n  env: [MODE=test]\n")
 		s.inside("steer sandbox").exits(0).says("level: landlock")
 		s.inside(`echo outer > "$HOME/note"; cat "$HOME/note"; steer sandbox sh -c 'echo inner >> a.txt'
-			if steer sandbox cat "$HOME/note"; then exit 9; fi; cat a.txt`).exits(0).says("outer", "inner", "Permission denied")
+			if steer sandbox cat "$HOME/note" || steer sandbox cp a.txt "$HOME/note"; then exit 9; fi; cat a.txt`).exits(0).says("outer", "inner", "Permission denied")
 		if s.level == "full" {
 			s.inside("steer sandbox actor call-self tcp 127.0.0.1:0").exits(0).says("served")
 		} else {

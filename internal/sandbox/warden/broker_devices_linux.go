@@ -13,13 +13,11 @@ import (
 
 const sharedMemory = "/dev/shm"
 
-// claim reports whether an entry of /dev/shm is the command's, as a new one is.
-func (b *broker) claim(path string) bool {
+// claim makes an entry of /dev/shm the command's, if it is new.
+func (b *broker) claim(path string) {
 	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
 		b.shared.Store(path, true)
 	}
-	_, own := b.shared.Load(path)
-	return own
 }
 
 func (b *broker) removeShared() {

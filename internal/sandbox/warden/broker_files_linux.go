@@ -34,7 +34,7 @@ func (r *request) perform(call int, a args) error {
 		return r.open(a[0], a[1], int(a[2]), a[3])
 	case unix.SYS_TRUNCATE:
 		fd, err := r.fileAt(here, a[0], 0)
-		if err != nil {
+		if err != nil || !r.needed {
 			return errLeave
 		}
 		return unix.Truncate(fdPath(fd), int64(a[1]))
@@ -57,10 +57,12 @@ func (r *request) perform(call int, a args) error {
 			return unix.Symlinkat(target, dir, name)
 		})
 	case unix.SYS_RENAMEAT2:
-		return r.change(a[0], a[1], func(from int, old string) error {
-			return r.change(a[2], a[3], func(to int, name string) error {
-				return unix.Renameat2(from, old, to, name, uint(a[4])&^unix.RENAME_WHITEOUT)
-			})
+		from, old, ok := r.entry(a[0], a[1])
+		if !ok {
+			return errLeave
+		}
+		return r.change(a[2], a[3], func(to int, name string) error {
+			return unix.Renameat2(from, old, to, name, uint(a[4])&^unix.RENAME_WHITEOUT)
 		})
 	case unix.SYS_LINKAT:
 		flags := a[4] & unix.AT_EMPTY_PATH
@@ -137,7 +139,7 @@ func (r *request) open(dir, path uint64, flags int, mode uint64) error {
 	}
 	if flags&(unix.O_CREAT|unix.O_EXCL) != unix.O_CREAT|unix.O_EXCL && flags&unix.O_NOFOLLOW == 0 {
 		fd, err := r.fileAt(dir, path, 0)
-		if err == nil {
+		if err == nil && r.needed {
 			return open(unix.AT_FDCWD, fdPath(fd), flags)
 		}
 		if !errors.Is(err, unix.ENOENT) {
@@ -152,26 +154,34 @@ func (r *request) mode(mode uint64) uint32 {
 	return uint32(mode) & 0o7777 &^ uint32(r.status("Umask", 8))
 }
 
-// change calls do with the folder and name of an entry that may be made,
-// replaced or removed.
+// change calls do for an entry that may be changed. What Landlock allows by
+// itself is left to it, so that a sandbox inside this one still has its say.
 func (r *request) change(dir, address uint64, do func(dir int, name string) error) error {
+	fd, name, ok := r.entry(dir, address)
+	if !ok || !r.needed {
+		return errLeave
+	}
+	return do(fd, name)
+}
+
+// entry returns the folder and name of an entry, if it may be made, replaced or removed.
+func (r *request) entry(dir, address uint64) (fd int, name string, ok bool) {
 	path, err := r.path(dir, address)
 	if err != nil {
-		return errLeave
+		return 0, "", false
 	}
 	parent, name := filepath.Split(strings.TrimRight(path, "/"))
 	fd, where, err := r.resolve(parent, unix.O_DIRECTORY)
 	if err != nil || name == ".." {
-		return errLeave
+		return 0, "", false
 	}
 	entry := filepath.Join(where, name)
-	if where == sharedMemory && r.claim(entry) {
-		return do(fd, name)
+	if where == sharedMemory {
+		r.claim(entry)
+	} else if !r.writable(where) {
+		return 0, "", false
 	}
-	if !r.writable(where) || !r.writable(entry) || name != "." && r.folded.Narrows(strings.ToLower(entry), Write) {
-		return errLeave
-	}
-	return do(fd, name)
+	return fd, name, r.writable(entry) && (name == "." || !r.folded.Narrows(strings.ToLower(entry), Write))
 }
 
 // fileAt opens, for no access, an existing file that may be changed.
@@ -193,12 +203,12 @@ func (r *request) fileAt(dir, address, flags uint64) (int, error) {
 	return fd, err
 }
 
-func (b *broker) writable(path string) bool {
-	if _, own := b.shared.Load(path); own {
-		return true
-	}
-	rule := b.View.Rule(path)
-	return rule.Access == Write && rule.Kind == File && b.folded.At(strings.ToLower(path)) == Write
+// writable judges a path, and notes whether Landlock alone would refuse it.
+func (r *request) writable(path string) bool {
+	_, shared := r.shared.Load(path)
+	rule := r.View.Rule(path)
+	r.needed = r.needed || shared || r.View.Narrows(rule.Path, Write)
+	return shared || rule.Access == Write && rule.Kind == File && r.folded.At(strings.ToLower(path)) == Write
 }
 
 // resolve opens path for no access, and says where it really led.

@@ -67,6 +67,7 @@ type request struct {
 	pid    int // of the calling thread
 	opened []int
 	result int64
+	needed bool // only the broker can make the call
 }
 
 // errLeave lets the kernel make the call, under Landlock's rules.

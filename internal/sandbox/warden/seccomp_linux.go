@@ -126,7 +126,8 @@ func (w *warden) filterCalls(abi int) (brokered bool, err error) {
 		return false, err
 	}
 	// A process can have one broker, and an outer sandbox has taken the place.
-	w.gap("there is no network, not even loopback, no new pseudo-terminal or shared memory, and the modes and times of files are guarded only by the outer sandbox")
+	w.gap("there is no network, not even loopback")
+	w.gap("only the outer sandbox guards its own checkout against changes, and any file's mode and times")
 	f.on(unix.SYS_SOCKET, fail(unix.EACCES), is(0, unix.AF_INET))
 	f.on(unix.SYS_SOCKET, fail(unix.EACCES), is(0, unix.AF_INET6))
 	f.on(unix.SYS_CONNECT, fail(unix.EACCES))

@@ -86,11 +86,12 @@ func (w *warden) confine() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 }
 
-// filesAreGuarded tries harmless writes, each of which only one guard refuses
+// filesAreGuarded tries harmless calls, each of which only one guard refuses
 // with the error that is looked for.
 func (w *warden) filesAreGuarded(abi int) bool {
 	if w.mode == InPlace {
-		return errors.Is(os.WriteFile("/proc/self/comm", nil, 0), unix.EACCES)
+		_, err := os.ReadDir("/") // which a policy may grant, as an outer sandbox may make /proc read-only
+		return errors.Is(err, unix.EACCES) || errors.Is(os.WriteFile("/proc/self/comm", nil, 0), unix.EACCES)
 	}
 	landlocked := abi >= landlockRenames && !w.Nesting
 	return errors.Is(unix.Mkdir("/probe", 0), unix.EROFS) &&
