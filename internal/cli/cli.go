@@ -52,7 +52,7 @@ func Main(args []string) int {
 		err = fault.Refuse("interrupted")
 	}
 	if err != nil {
-		sh.fail(err)
+		sh.fail(cmd, err)
 	}
 	return int(fault.KindOf(err))
 }

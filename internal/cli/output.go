@@ -2,12 +2,15 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"text/tabwriter"
 	"unicode/utf8"
+
+	"github.com/spf13/cobra"
 
 	"steersman/internal/fault"
 	"steersman/internal/text"
@@ -80,8 +83,8 @@ func escapeJSON(doc []byte) []byte {
 }
 
 // fail says what is wrong and what to do next.
-func (sh *shell) fail(err error) {
-	hint := fault.HintOf(err)
+func (sh *shell) fail(cmd *cobra.Command, err error) {
+	hint := cmp.Or(toolInstead(cmd, err), fault.HintOf(err))
 	message := "steer: " + err.Error() + "\n"
 	if hint != "" {
 		message += "next: " + hint + "\n"

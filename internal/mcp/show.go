@@ -1,0 +1,133 @@
+package mcp
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"steersman/internal/app"
+	"steersman/internal/evidence"
+	"steersman/internal/ledger"
+	"steersman/internal/memory"
+	"steersman/internal/policy"
+	"steersman/internal/rubric"
+	"steersman/internal/ship"
+	"steersman/internal/task"
+)
+
+func cardLine(c ship.Card) string {
+	state := string(c.Status)
+	if c.Unbacked {
+		state += ", unbacked"
+	} else if c.NeedsDecision {
+		state += ", a human decides"
+	}
+	return fmt.Sprintf("%s [%s] %s", c.ID, state, c.Title)
+}
+
+func showCard(c *call, card ship.Card) {
+	c.line("%s", cardLine(card))
+	c.line("file: %s", card.Path)
+	if card.Note != "" {
+		c.line("note: %s", card.Note)
+	}
+}
+
+func showProblems(c *call, problems []task.Problem) {
+	few(c, "Unreadable", problems, fewItems, task.Problem.String)
+}
+
+func showStatus(c *call, s *app.Status) {
+	var counts []string
+	for _, status := range task.Statuses {
+		if n := s.Counts[status]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	c.line("Tasks: %s", cmp.Or(strings.Join(counts, ", "), "none; task_new writes one"))
+	if !s.Installed {
+		c.line("Steer is not set up in this checkout: ask the user to run `steer install`.")
+	}
+	if s.Policy.Waiting {
+		c.line("An unsigned change to %s has no effect until a human approves it.", policy.File)
+	}
+	if s.Policy.Fault != "" {
+		c.line("warning: %s", s.Policy.Fault)
+	}
+	few(c, "In flight", s.InFlight, fewItems, func(f ship.Flight) string { return cardLine(f.Card) + "; next: " + f.Next })
+	few(c, "Waiting for a human", s.Inbox, fewItems, func(f ship.Flight) string { return cardLine(f.Card) + "; awaits " + f.Awaits() })
+	few(c, "Unbacked", s.Unbacked, fewItems, func(card ship.Card) string { return card.ID + ": " + card.Note })
+	showProblems(c, s.Problems)
+	if s.Next != nil {
+		c.line("Next to start: %s", cardLine(*s.Next))
+	} else if len(counts) > 0 {
+		c.line("No task is ready to start.")
+	}
+}
+
+func showDetails(c *call, d *ship.Details) {
+	showCard(c, d.Card)
+	if len(d.DependsOn) > 0 {
+		c.line("depends on: %s", strings.Join(d.DependsOn, ", "))
+	}
+	if d.Waiting != "" {
+		c.line("waits for a human: %s", ship.Flight{Waiting: d.Waiting}.Awaits())
+	}
+	few(c, "Clauses", d.Clauses, pageSize, func(clause task.Clause) string { return clause.ID + " " + clause.Text })
+	few(c, "Acceptance criteria", d.Criteria, pageSize, func(a task.Criterion) string {
+		return fmt.Sprintf("%s %s (%s)", a.ID, a.Text, cmp.Or(strings.Join(a.Tests, ", "), a.Manual, "names no test"))
+	})
+	slices.Reverse(d.History)
+	few(c, "History, newest first", d.History, fewItems, func(e ship.Event) string {
+		return strings.Join(strings.Fields(e.Op+" "+e.To), " ") + ": " + e.Reason
+	})
+}
+
+func showAudit(c *call, a *ship.Audited) {
+	c.line("Audit: %s. %s is %s.", a.Verdict, a.ID, a.Status)
+	few(c, a.Path, a.Issues, 2*fewItems, func(i rubric.Issue) string {
+		return strings.TrimSuffix(fmt.Sprintf("line %d: %s: %s; %s", i.Line, i.Severity, i.Message, i.Fix), "; ")
+	})
+}
+
+func showChecked(c *call, checked *ship.Checked) {
+	c.fleeting = checked.Result == evidence.Inconclusive
+	c.block(checked.Summary())
+	c.line("compared with %s", checked.BaseChoice)
+}
+
+func showProgress(c *call, p *ship.Progress) {
+	if p.Evidence != nil {
+		c.block(p.Evidence.Summary())
+	}
+	c.line("%s", cmp.Or(p.Said, p.ID+" is "+string(p.Status)+"."))
+}
+
+func showRow(c *call, row ledger.Row) { c.line("Recorded as row %d: %s %s", row.Seq, row.Op, row.Path) }
+
+func showMemories(c *call, m app.Memories, offset int) {
+	paged(c, "Memories", m.Memories, offset, func(item memory.Item) string { return item.Path })
+}
+
+// showMemory writes a part of the body, from the byte at offset.
+func showMemory(c *call, m app.Memory, offset int) {
+	const part = maxAnswer / 2
+	if m.Text == nil {
+		c.line("%s is not text: it has %d bytes.", m.Path, len(m.Body))
+		return
+	}
+	boundary := func(i int) int {
+		for i = min(max(i, 0), len(m.Body)); i < len(m.Body) && !utf8.RuneStart(m.Body[i]); {
+			i++
+		}
+		return i
+	}
+	from := boundary(offset)
+	to := boundary(from + part)
+	c.block(string(m.Body[from:to]))
+	if to < len(m.Body) {
+		c.line("[%d more bytes: call again with offset %d]", len(m.Body)-to, to)
+	}
+}
