@@ -113,7 +113,7 @@ type Board struct {
 
 // Board reads it.
 func (p *Project) Board(ctx context.Context) (*Board, error) {
-	summaries, problems, err := tasksOf(p.Repo).List()
+	summaries, problems, err := p.tasks(p.Repo).List()
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ type docket struct {
 // open finds a task by its id, in this checkout or the one where it is in flight.
 func (p *Project) open(ctx context.Context, id string) (*docket, error) {
 	d := &docket{Project: p, id: id, home: p.Repo}
-	t, missing := tasksOf(p.Repo).Load(id)
+	t, missing := p.tasks(p.Repo).Load(id)
 	if missing == nil {
 		d.id, d.task = t.ID, t
 	} else if d.id = p.flyingAs(ctx, id); d.id == "" {
@@ -86,7 +86,7 @@ func (d *docket) findHome(ctx context.Context) error {
 }
 
 func (d *docket) readTask() (err error) {
-	if d.task, err = tasksOf(d.home).Load(d.id); err != nil {
+	if d.task, err = d.tasks(d.home).Load(d.id); err != nil {
 		return err
 	}
 	d.resolve()
@@ -220,7 +220,7 @@ func (d *docket) publish(enteredVia string) error {
 	}
 	u := d.update(d.rec.Status)
 	u.EnteredVia = enteredVia
-	if err := tasksOf(d.home).Update(d.id, u); err != nil {
+	if err := d.tasks(d.home).Update(d.id, u); err != nil {
 		return err
 	}
 	return d.readTask()

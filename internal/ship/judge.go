@@ -233,7 +233,7 @@ func (d *docket) finishByHand(ctx context.Context) error {
 	if err := d.writeReceipt(ctx); err != nil {
 		return err
 	}
-	if err := tasksOf(d.home).Update(d.id, d.update(task.Done)); err != nil {
+	if err := d.tasks(d.home).Update(d.id, d.update(task.Done)); err != nil {
 		return err
 	}
 	same := d.unchanged()

@@ -271,7 +271,7 @@ func (d *docket) settleFiles(ctx context.Context, o *git.Objects, repo *git.Repo
 			return err
 		}
 	}
-	if err := tasksOf(repo).Update(d.id, d.update(task.Done)); err != nil {
+	if err := d.tasks(repo).Update(d.id, d.update(task.Done)); err != nil {
 		return err
 	}
 	index, err := repo.Staged(ctx, task.BacklogPath)

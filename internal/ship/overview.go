@@ -61,7 +61,7 @@ func (p *Project) Audit(ctx context.Context, id string) (*Audited, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, _, err := tasksOf(d.home).List()
+	all, _, err := p.tasks(d.home).List()
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (p *Project) Audit(ctx context.Context, id string) (*Audited, error) {
 		}
 	}
 	u := d.update(task.ReadyToImplement)
-	if err := tasksOf(d.home).Update(d.id, u); err != nil {
+	if err := p.tasks(d.home).Update(d.id, u); err != nil {
 		return nil, err
 	}
 	err = d.readTask()

@@ -33,9 +33,20 @@ type Project struct {
 	Desk    *verdict.Desk // nil unless a human can be asked
 
 	Unconfined bool // run checks without a sandbox
+
+	folders map[string]*task.Folder
 }
 
-func tasksOf(repo *git.Repo) *task.Folder { return task.Open(repo.Root, repo.Private("tasks.lock")) }
+// tasks returns a checkout's tasks. Keeping the folder saves a walk for each look-up.
+func (p *Project) tasks(repo *git.Repo) *task.Folder {
+	if p.folders[repo.Root] == nil {
+		if p.folders == nil {
+			p.folders = map[string]*task.Folder{}
+		}
+		p.folders[repo.Root] = task.Open(repo.Root, repo.Private("tasks.lock"))
+	}
+	return p.folders[repo.Root]
+}
 
 // lent reports whether the caller is a shipped agent.
 func (p *Project) lent() bool { return p.Caller.Root != p.Repo.Root }

@@ -203,7 +203,7 @@ func (s *schedule) admits(ctx context.Context, id string) ([]string, bool) {
 	if len(s.order) > 0 && (s.halted || !s.opts.hasAgent()) {
 		return nil, false
 	}
-	t, err := tasksOf(s.Repo).Load(id)
+	t, err := s.tasks(s.Repo).Load(id)
 	if err != nil || s.opts.ID != "" {
 		return nil, true // the worker reports what is wrong
 	}
@@ -219,7 +219,7 @@ func (s *schedule) admits(ctx context.Context, id string) ([]string, bool) {
 	}
 	if m := s.board.marks[stream(id)]; m == nil || !m.Flying {
 		for _, other := range s.board.flying() {
-			if t, err := tasksOf(s.Repo).Load(other); ctx.Err() != nil || err == nil && overlap(files, t.Files) {
+			if t, err := s.tasks(s.Repo).Load(other); ctx.Err() != nil || err == nil && overlap(files, t.Files) {
 				return nil, false
 			}
 		}
@@ -251,7 +251,7 @@ func (s *schedule) start(ctx context.Context, id string, files []string) {
 	s.running[id] = files
 	worker := *s.Project
 	remarks := s.out.writer(id, s.opts.Jobs > 1)
-	worker.Desk, worker.Remarks = nil, remarks
+	worker.Desk, worker.Remarks, worker.folders = nil, remarks, nil
 	var since int64
 	if m := s.board.marks[stream(id)]; m != nil {
 		since = m.Since
