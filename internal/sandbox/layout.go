@@ -65,6 +65,7 @@ func lay(c Command, level Level, p places, t *tools) (*layout, error) {
 	l.openTools(t)
 	l.applyGuards()
 	err := l.lend()
+	l.mount()
 	l.prune()
 	return l, err
 }
@@ -100,9 +101,11 @@ func (l *layout) openOwn() error {
 	for _, path := range l.Sockets {
 		l.open(path, warden.Read, warden.Socket)
 	}
-	if l.Repo != nil {
+	if l.Repo != nil && resolve(l.Checkout) == l.Repo.Root {
 		l.open(l.Repo.Common, warden.Read, warden.File)
 		l.open(l.Repo.Dir, warden.Read, warden.File)
+	} else if l.Repo != nil {
+		l.open(filepath.Join(l.Repo.Common, "objects"), warden.Read, warden.File)
 	}
 	for _, path := range l.Readable {
 		l.open(path, warden.Read, warden.File)

@@ -100,6 +100,20 @@ func (l *layout) lendOne(loan Loan) error {
 	return root.WriteFile(name, data, info.Mode().Perm()&0o555)
 }
 
+func (l *layout) mount() {
+	for _, m := range l.Mounts {
+		if l.level != Full {
+			l.gaps = append(l.gaps, "nothing can be mounted at "+m.At)
+			continue
+		}
+		rule := warden.Rule{Path: resolve(m.At), Source: resolve(m.From), Access: warden.Read}
+		if m.Writable {
+			rule.Access = warden.Write
+		}
+		l.view = slices.DeleteFunc(l.view, func(r warden.Rule) bool { return warden.Within(r.Path, rule.Path) }).With(rule)
+	}
+}
+
 // mirror stands in for a mount: it fills the folder name with links to the
 // entries of source. Entries that are links themselves are copied, so that
 // they resolve from here; npm and pnpm keep those in the top folder, in .bin

@@ -46,8 +46,10 @@ type runner func(c Command, script string) (Result, string, error)
 func atLevels(t *testing.T, levels []Level, test func(*testing.T, Level, runner)) {
 	for _, level := range levels {
 		t.Run(string(level), func(t *testing.T) {
-			if _, err := runAt(t.Context(), Command{Dir: "/"}, []Level{level}); err != nil {
+			if r, err := runAt(t.Context(), Command{Dir: "/"}, []Level{level}); err != nil {
 				t.Skip(err)
+			} else if strings.Contains(strings.Join(r.Gaps, ""), "outer sandbox") {
+				t.Skip("an outer sandbox has taken the broker's place")
 			}
 			test(t, level, func(c Command, script string) (Result, string, error) {
 				var out bytes.Buffer
@@ -77,10 +79,10 @@ func TestLentLinksResolveIntoTheExport(t *testing.T) {
 		if level == Unconfined {
 			return
 		}
-		_, out, err := run(c, `echo spoilt > node_modules/dep/index || :; chmod +w .env && echo spoilt > .env || :; cat `+user+`/packages/lib/index || :`)
+		_, out, err := run(c, `echo spoilt > node_modules/dep/index || :; chmod +w .env && echo spoilt > .env || :; cat `+user+`/packages/lib/index `+user+`/.git/config || :`)
 		must(t, err)
 		kept, _ := exec.Command("cat", user+"/node_modules/dep/index", user+"/.env").Output()
-		if string(kept) != "dep\nA=1\n" || exists(user+"/node_modules/.vite") || strings.Contains(out, "user\n") {
+		if string(kept) != "dep\nA=1\n" || exists(user+"/node_modules/.vite") || strings.Contains(out, "user\n") || strings.Contains(out, "[core]") {
 			t.Errorf("the user's checkout holds %q after:\n%s", kept, out)
 		}
 
@@ -227,7 +229,7 @@ func TestClientGetsItsHomeAndSocket(t *testing.T) {
 			"touch $HOME/login; test -e ../home/login": true, "git config a.b c": true, "DIAL=../ours " + self: true,
 			"echo >> $HOME/settings": false, "cat ../checkpoint": false, "DIAL=../other " + self: false,
 		} {
-			if r, out, err := run(c, script); !slices.ContainsFunc(r.Gaps, offline) && (err != nil || (r.Exit == 0) != allowed) {
+			if r, out, err := run(c, script); err != nil || (r.Exit == 0) != allowed {
 				t.Errorf("%s: %+v, %v: %s", script, r, err, out)
 			}
 			tree(t, "HOME="+c.Home+"; cd "+c.Dir+"; "+script)
@@ -235,7 +237,23 @@ func TestClientGetsItsHomeAndSocket(t *testing.T) {
 	})
 }
 
-func offline(gap string) bool { return strings.Contains(gap, "no network") }
+func TestMountsCoverTheGuards(t *testing.T) {
+	atLevels(t, []Level{Full, Landlock}, func(t *testing.T, level Level, run runner) {
+		dir := tree(t, "git init -q user; git init -q own; echo stored > user/.git/objects/a")
+		repo, err := git.Find(dir + "/user")
+		must(t, err)
+		r, out, err := run(Command{Dir: repo.Root, Repo: repo, Mounts: []Mount{
+			{From: dir + "/own/.git", At: repo.Dir, Writable: true}, {From: repo.Dir + "/objects", At: repo.Dir + "/objects/lent"},
+		}}, "touch .git/hooks/new .git/objects/new; cat .git/objects/lent/a; if touch .git/objects/lent/new; then exit 1; fi")
+		must(t, err)
+		if exists(repo.Dir+"/hooks/new") || exists(repo.Dir+"/objects/new") {
+			t.Error("the user's git directory was written")
+		}
+		if level == Full && (r.Exit != 0 || !exists(dir+"/own/.git/objects/new")) || level != Full && !slices.Contains(r.Gaps, "nothing can be mounted at "+repo.Dir) {
+			t.Errorf("%+v: %s", r, out)
+		}
+	})
+}
 
 // With DIAL set, the test binary only connects to that socket.
 func init() {

@@ -48,9 +48,9 @@ type Command struct {
 	// to Dir.
 	Checkout string
 	// Repo is the user's repository, if Checkout is it or an export of it. Its
-	// git directories become readable but not writable, its store and steer's
-	// private files are hidden, and relative paths in Grants.Read are lent
-	// from it.
+	// git directories become readable but not writable (for an export only the
+	// objects, since the config may hold a token), its store and steer's private
+	// files are hidden, and relative paths in Grants.Read are lent from it.
 	Repo *git.Repo
 	// Writable and Readable open more folders or files, even inside steer's own
 	// folders. A Readable path inside a writable one stays read-only.
@@ -73,6 +73,16 @@ type Command struct {
 	// Landlock's file rules would forbid their mounts, so at the level Full
 	// mounts alone then guard the files. At other levels it changes nothing.
 	Nesting bool
+	// Mounts are made last, in order, over all else. Only the level Full can
+	// make them; another says so in Result.Gaps.
+	Mounts []Mount
+}
+
+// Mount shows the host's From at At, and covers whatever was at or below At.
+// Nothing in From is guarded. A folder can cover only a folder.
+type Mount struct {
+	From, At string
+	Writable bool
 }
 
 // Loan shows the host's file or folder From at the path At, which is inside

@@ -71,7 +71,7 @@ func withMountPoints(v View) View {
 				out = out.With(Rule{Path: dir, Kind: Private})
 			case above.Kind == File && r.Access < Write:
 				// A mount point cannot be renamed, so r cannot be moved aside.
-				out = out.With(Rule{Path: dir, Access: Write})
+				out = out.With(Rule{Path: dir, Source: filepath.Join(cmp.Or(above.Source, above.Path), dir[len(above.Path):]), Access: Write})
 			}
 		}
 	}
