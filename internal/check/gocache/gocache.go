@@ -1,0 +1,176 @@
+// Package gocache gives the go command a build cache in layers, through
+// GOCACHEPROG. Only the top layer is written, so a test can use what earlier
+// runs compiled and leave nothing for later ones.
+//
+// Each layer is a folder in the format of GOCACHE.
+package gocache
+
+import (
+	"bufio"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"steersman/internal/disk"
+)
+
+// Layers is a cache as one command sees it.
+type Layers struct {
+	Top   string
+	Below []string
+	// Users is the user's own cache, or "". It comes last, and the files found
+	// in it are listed in the file Borrowed, for Adopt.
+	Users, Borrowed string
+}
+
+type request struct {
+	ID                 int64
+	Command            string
+	ActionID, OutputID []byte
+	BodySize           int64
+}
+
+type response struct {
+	ID            int64
+	Err           string    `json:",omitempty"`
+	KnownCommands []string  `json:",omitempty"`
+	Miss          bool      `json:",omitempty"`
+	OutputID      []byte    `json:",omitempty"`
+	Size          int64     `json:",omitempty"`
+	Time          time.Time `json:",omitzero"`
+	DiskPath      string    `json:",omitempty"`
+}
+
+// Serve answers one go command until it closes the cache.
+func (l Layers) Serve(in io.Reader, out io.Writer) error {
+	lines, buffer := bufio.NewReaderSize(in, 1<<16), bufio.NewWriter(out)
+	answers := json.NewEncoder(buffer)
+	var borrowed []byte
+	answer := response{KnownCommands: []string{"get", "put", "close"}}
+	for {
+		if err := errors.Join(answers.Encode(answer), buffer.Flush()); err != nil {
+			return err
+		}
+		var r request
+		line, err := nextLine(lines)
+		if err == nil {
+			err = json.Unmarshal(line, &r)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		switch r.Command {
+		case "get":
+			answer = response{Miss: true}
+			for _, layer := range append([]string{l.Top}, l.Below...) {
+				if answer = get(layer, r.ActionID); !answer.Miss {
+					break
+				}
+			}
+			if answer.Miss && l.Users != "" {
+				if answer = get(l.Users, r.ActionID); !answer.Miss {
+					borrowed = fmt.Appendf(borrowed, "%s\n%s\n", entry(answer.OutputID, "-d"), entry(r.ActionID, "-a"))
+				}
+			}
+		case "put":
+			answer, err = l.put(r, lines)
+		default:
+			if answer = (response{}); len(borrowed) > 0 {
+				err = disk.WriteCache(l.Borrowed, borrowed)
+			}
+		}
+		if answer.ID = r.ID; err != nil {
+			answer.Err = err.Error()
+		}
+	}
+}
+
+func nextLine(lines *bufio.Reader) ([]byte, error) {
+	for {
+		if line, err := lines.ReadBytes('\n'); len(line) > 1 || err != nil {
+			return line, err
+		}
+	}
+}
+
+func entry(id []byte, kind string) string {
+	name := hex.EncodeToString(id)
+	return filepath.Join(name[:min(2, len(name))], name+kind)
+}
+
+func get(layer string, action []byte) response {
+	record, _ := os.ReadFile(filepath.Join(layer, entry(action, "-a"))) // v1 action output size time
+	fields := strings.Fields(string(record))
+	if len(fields) != 5 {
+		return response{Miss: true}
+	}
+	output, _ := hex.DecodeString(fields[2])
+	file := filepath.Join(layer, entry(output, "-d"))
+	info, err := os.Stat(file)
+	if err != nil || info.IsDir() || strconv.FormatInt(info.Size(), 10) != fields[3] {
+		return response{Miss: true}
+	}
+	return response{OutputID: output, Size: info.Size(), Time: info.ModTime(), DiskPath: file}
+}
+
+func (l Layers) put(r request, lines *bufio.Reader) (response, error) {
+	var body []byte
+	if r.BodySize > 0 {
+		line, err := nextLine(lines)
+		if err == nil {
+			body, err = base64.StdEncoding.AppendDecode(nil, line[1:max(1, len(line)-2)]) // in quotes
+		}
+		if err != nil {
+			return response{}, err
+		}
+	}
+	file := filepath.Join(l.Top, entry(r.OutputID, "-d"))
+	if info, err := os.Stat(file); err != nil || info.Size() != r.BodySize {
+		if err := disk.WriteCache(file, body); err != nil {
+			return response{}, err
+		}
+	}
+	record := fmt.Appendf(nil, "v1 %x %x %20d %20d\n", r.ActionID, r.OutputID, r.BodySize, time.Now().UnixNano())
+	return response{DiskPath: file}, disk.WriteCache(filepath.Join(l.Top, entry(r.ActionID, "-a")), record)
+}
+
+// Adopt links the borrowed files into another layer. Tests can then use the
+// part of the user's cache that this project needs, and read none of the rest.
+// A file that cannot be had is only compiled again.
+func (l Layers) Adopt(layer string) {
+	list, _ := os.ReadFile(l.Borrowed)
+	for _, name := range strings.Fields(string(list)) {
+		from, to := filepath.Join(l.Users, name), filepath.Join(layer, name)
+		if !filepath.IsLocal(name) || os.MkdirAll(filepath.Dir(to), 0o700) != nil {
+			continue
+		}
+		if err := os.Link(from, to); err != nil && !errors.Is(err, os.ErrExist) {
+			if data, err := os.ReadFile(from); err == nil {
+				_ = disk.WriteCache(to, data)
+			}
+		}
+	}
+	_ = os.Remove(l.Borrowed)
+}
+
+// Users returns the user's own build cache, or "".
+func Users() string {
+	dir := os.Getenv("GOCACHE")
+	if base, err := os.UserCacheDir(); dir == "" && err == nil {
+		dir = filepath.Join(base, "go-build")
+	}
+	if _, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) {
+		return ""
+	}
+	return dir
+}
