@@ -1,24 +1,25 @@
 // Package check says whether a change is really green. It runs the project's
-// commands itself, on clean exports of the change and of its base.
+// commands itself, in the sandbox, on clean exports of the change and its base.
+//
+// This package decides what to run, runs it and keeps the results. Package
+// stack knows the runners, and package rules makes the findings.
 package check
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
-	"steersman/internal/check/report"
-	"steersman/internal/disk"
 	"steersman/internal/evidence"
 	"steersman/internal/git"
-	"steersman/internal/home"
 	"steersman/internal/policy"
 	"steersman/internal/sandbox"
 )
@@ -32,7 +33,7 @@ type Request struct {
 	Checks     policy.Checks
 	Grants     sandbox.Grants
 	Hidden     []string // paths that tests must not reach
-	Task       string   // "" without one; with one, F11, F12 and F19 apply
+	Task       string   // "" without one; with one, F19 applies
 	Criteria   []evidence.Criterion
 	Unconfined bool
 	Fresh      bool // use no kept result
@@ -42,82 +43,131 @@ type Request struct {
 	Progress io.Writer `json:"-"`
 }
 
-func digest(values ...any) string {
-	data, _ := json.Marshal(values)
-	return fmt.Sprintf("%x", sha256.Sum256(data))
-}
-
-// Run checks a change. A failed check is Evidence, not an error.
+// Run checks a change. A failed check is Evidence, not an error. The same
+// request gives the same evidence for as long as that is kept, and one that is
+// already being checked is waited for.
 func Run(ctx context.Context, r Request) (*evidence.Evidence, error) {
-	e := &evidence.Evidence{Tree: r.Tree, Base: r.Base, Definition: digest(r.Checks, r.Grants, r.Task, r.Criteria), Grants: r.Grants,
-		Criteria: append([]evidence.Criterion{}, r.Criteria...), Findings: []evidence.Finding{}}
-	kept := filepath.Join(home.Cache(), "check", digest(e))
-	if data, err := os.ReadFile(kept); err == nil && !r.Fresh && json.Unmarshal(data, e) == nil {
-		return e, nil
-	}
-	dir, err := os.MkdirTemp("", "steer-check-")
+	c, err := newChecker(r)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	if err := r.Objects.Export(ctx, r.Tree, dir); err != nil {
+	c.shelf.noteAsked(c.key)
+	if e := c.kept(); e != nil {
+		return e, nil
+	}
+	if r.Outlive && !c.shelf.busy(c.key) {
+		return c.detach(ctx)
+	}
+	return c.run(ctx, func(*evidence.Evidence) bool { return true })
+}
+
+// checker is one request on its way.
+type checker struct {
+	Request
+	shelf shelf
+	// machine is a digest of what results depend on besides the tree and the
+	// watched files; key adds the request to it.
+	machine, key string
+	watched      stamps
+	outcomes     []*outcome // in the order of their runs
+	space        *workspace
+	blobs        map[string]string
+	readErr      error
+	onBase       atomic.Bool // the base is being measured
+}
+
+func newChecker(r Request) (*checker, error) {
+	if err := errors.Join(r.Checks.Validate(), r.Grants.Validate()); err != nil {
 		return nil, err
 	}
-	refuse := func(id, message, detail string) {
-		e.Findings = append(e.Findings, evidence.Finding{ID: id, Action: evidence.Refuse, Message: message, Detail: detail, Key: id + "-" + digest(message)[:8]})
+	if r.Progress == nil {
+		r.Progress = io.Discard
 	}
-	var results []report.Result
-	for _, step := range []evidence.Step{{Name: "build", Command: "go build ./..."}, {Name: "lint", Command: "go vet ./..."}, {Name: "test", Command: "go test -json -count=1 ./..."}} {
-		var out bytes.Buffer
-		ran, err := sandbox.Run(ctx, sandbox.Command{Args: strings.Fields(step.Command), Dir: dir, Stdout: &out, Stderr: &out, Unconfined: true, Timeout: r.Checks.Limit()})
-		if err != nil {
-			return nil, err
+	if r.LendFrom == "" {
+		r.LendFrom = r.Objects.Repo().Root
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{Request: r, shelf: shelfOf(r.Objects.Repo()), watched: stamps{}, blobs: map[string]string{}}
+	c.machine = digest(stampOf(self), r.Unconfined, r.Grants, r.Checks.Lend, r.Checks.Limit(), r.LendFrom, variables(r.Grants))
+	c.key = digest(c.machine, r.Base, r.Tree, c.definition())[:32]
+	return c, nil
+}
+
+func (c *checker) definition() string { return digest(c.Checks, c.Grants, c.Task, c.Criteria) }
+
+// variables returns those that choose or steer a toolchain, and those that the policy passes on.
+func variables(grants sandbox.Grants) []string {
+	names := append([]string{"PATH", "GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED", "VIRTUAL_ENV", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "CI", "TZ"}, grants.Env...)
+	return slices.Sorted(slices.Values(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return !slices.ContainsFunc(names, func(name string) bool {
+			prefix, wild := strings.CutSuffix(name, "*")
+			return strings.HasPrefix(entry, name+"=") || wild && strings.HasPrefix(entry, prefix)
+		})
+	})))
+}
+
+func digest(values ...any) string {
+	data, _ := json.Marshal(values) // only plain data is given
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// answer is evidence as it is kept.
+type answer struct {
+	Evidence *evidence.Evidence
+	Watched  stamps
+	// Once marks what is not worth keeping, and only waits for an asker who was cut off.
+	Once bool
+}
+
+func (c *checker) kept() *evidence.Evidence {
+	var a answer
+	if c.Fresh || !c.shelf.load(c.key, &a) || !a.Watched.hold() {
+		return nil
+	}
+	if a.Once {
+		c.shelf.drop(c.key)
+	}
+	return a.Evidence
+}
+
+// run does the check in this process, unless another finishes it first.
+// Deliver hands the evidence over and reports whether anyone took it.
+func (c *checker) run(ctx context.Context, deliver func(*evidence.Evidence) bool) (*evidence.Evidence, error) {
+	progress, unlock, err := c.shelf.claim(ctx, c.key, c.Progress, "joining the check of this tree that is already running")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if e := c.kept(); e != nil {
+		deliver(e)
+		return e, nil
+	}
+	c.shelf.drop(c.key)
+	c.Progress = progress
+	e, err := c.judge(ctx)
+	c.space.release()
+	if err == nil {
+		e.Log, err = c.shelf.writeLog(c.key, c.outcomes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	life := lifeOfGreen
+	for _, o := range c.outcomes {
+		if e.Result != evidence.Pass {
+			life = min(life, o.life)
 		}
-		step.Exit, e.Sandbox = ran.Exit, string(ran.Level)
-		e.Steps = append(e.Steps, step)
-		parsed, _ := report.Events(out.Bytes())
-		results = parsed.Results
-		if red := slices.ContainsFunc(results, report.Result.Red); step.Name != "test" && ran.Exit != 0 {
-			refuse("F01", "`"+step.Command+"` failed", report.Gist(out.String()))
-		} else if red != (ran.Exit != 0) {
-			refuse("F03", "the exit code and the report disagree", "")
-		}
 	}
-	var tests []evidence.Test
-	for i := range results {
-		t := &results[i]
-		t.Suite += "/"
-		tests = append(tests, t.Test)
-		switch {
-		case t.Red():
-			e.Tests.Failed++
-			refuse("F01", t.String()+" fails", t.Output)
-		case t.Ran():
-			e.Tests.Passed++
-		default:
-			e.Tests.Skipped++
-		}
+	keep := life > 0 && e.Result != evidence.Inconclusive
+	if keep {
+		err = c.shelf.save(c.key, answer{Evidence: e, Watched: c.watched}, life)
 	}
-	e.SetTests(tests)
-	if len(results) == 0 {
-		e.Cause = "no test ran"
+	if !deliver(e) && !keep {
+		err = c.shelf.save(c.key, answer{Evidence: e, Watched: c.watched, Once: true}, lifeOfRed)
 	}
-	for i, c := range e.Criteria {
-		e.Criteria[i].Outcome = "passes"
-		if len(c.Tests) == 0 && c.Manual == "" {
-			refuse("F12", c.ID+" names no test", "")
-		}
-		for _, name := range c.Tests {
-			if !slices.ContainsFunc(results, func(t report.Result) bool { return t.Is(name) && t.Status == report.Passed }) {
-				e.Criteria[i].Outcome = "did not pass"
-				refuse("F12", c.ID+" names "+name+", which did not run and pass", "")
-			}
-		}
-	}
-	if r.Task != "" && r.Base == r.Tree {
-		refuse("F19", "nothing changed", "")
-	}
-	e = e.Waive(nil)
-	data, _ := json.Marshal(e)
-	return e, disk.WriteCache(kept, data)
+	c.shelf.sweep(time.Now())
+	return e, err
 }

@@ -47,21 +47,21 @@ func (t Test) Is(name string) bool {
 		return false
 	}
 	name = strings.TrimSpace(name)
-	if file, rest, ok := strings.Cut(name, "::"); ok && t.in(file) && t.called(rest) {
+	if file, rest, ok := strings.Cut(name, "::"); ok && t.In(file) && t.called(rest) {
 		return true
 	}
-	return t.called(name) || !strings.HasSuffix(t.Suite, "/") && strings.Contains(name, ".") && t.in(name)
+	return t.called(name) || !strings.HasSuffix(t.Suite, "/") && strings.Contains(name, ".") && t.In(name)
 }
 
-// in reports whether file can be the one that declares t.
-func (t Test) in(file string) bool {
+// In reports whether file can be the one that declares t.
+func (t Test) In(file string) bool {
 	file = path.Clean(file)
 	endsWith := func(whole, part string) bool { return strings.HasSuffix("/"+whole, "/"+part) }
 	if dir, ok := strings.CutSuffix(t.Suite, "/"); ok { // Go reports packages, not files
 		if strings.HasSuffix(file, ".go") {
 			return path.Dir(file) == "." || endsWith(dir, path.Dir(file))
 		}
-		return endsWith(dir, file)
+		return endsWith(dir, file) || strings.HasPrefix(file, t.Suite)
 	}
 	stem := strings.TrimSuffix(file, path.Ext(file))
 	if path.Ext(file) == ".rs" && !strings.Contains("/"+file, "/tests/") { // Rust reports a crate's root file

@@ -71,6 +71,15 @@ func (o *Objects) Checkout(ctx context.Context, base, tree, dir string) error {
 	if err := o.Export(ctx, tree, dir); err != nil {
 		return err
 	}
+	gitDir := filepath.Join(dir, ".git")
+	if err := writeFiles(gitDir, o.standalone(base)); err != nil {
+		return err
+	}
+	return o.git.in(dir).with("GIT_INDEX_FILE="+filepath.Join(gitDir, "index")).do(ctx, "read-tree", "--end-of-options", base)
+}
+
+// standalone is the files of a git directory whose head is the commit base.
+func (o *Objects) standalone(base string) map[string]string {
 	files := o.gitDirFiles("ref: refs/heads/work\n")
 	files["refs/heads/work"] = base + "\n"
 	files["objects/info/alternates"] = filepath.Join(o.repo.Common, "objects") + "\n"
@@ -79,9 +88,5 @@ func (o *Objects) Checkout(ctx context.Context, base, tree, dir string) error {
 			files["config"] += "[user]\n" + key + " = " + strconv.Quote(value) + "\n"
 		}
 	}
-	gitDir := filepath.Join(dir, ".git")
-	if err := writeFiles(gitDir, files); err != nil {
-		return err
-	}
-	return o.git.in(dir).with("GIT_INDEX_FILE="+filepath.Join(gitDir, "index")).do(ctx, "read-tree", "--end-of-options", base)
+	return files
 }

@@ -1,0 +1,278 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"steersman/internal/check/report"
+	"steersman/internal/check/source"
+	"steersman/internal/evidence"
+	"steersman/internal/text"
+)
+
+// pattern is something that the change may not add unseen.
+type pattern struct {
+	id, what string
+	tests    bool // it counts in tests too, not only in the product
+	comments bool // it is a comment
+	// Only lines that hold one of the words, in lower case, are tried against the expression.
+	words      []string
+	expression func() *regexp.Regexp
+}
+
+func lazily(alternatives ...string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(alternatives, "|")) })
+}
+
+var patterns = sync.OnceValue(func() []pattern {
+	return []pattern{
+		{id: "F13", what: "suppresses a linter or coverage", tests: true, comments: true,
+			words: []string{"lint", "noqa", "ignore", "pragma", "nosec", "ts-", "allow", "suppress", "coverage"},
+			expression: lazily(`//\s*(nolint|lint:ignore|NOSONAR)`, `#\s*(noqa|type:\s*ignore|pyright:\s*ignore|pylint:\s*disable|pragma:\s*no (cover|branch)|ruff:\s*noqa|nosec)`,
+				`(//|/\*)\s*(eslint-disable|@ts-ignore|@ts-nocheck|@ts-expect-error|biome-ignore|(istanbul|c8|v8) ignore|node:coverage (ignore|disable))`, `^\s*#!?\[allow\(`, `^\s*@SuppressWarnings`)},
+		{id: "F16", what: "lets the product see that it is under test",
+			words: []string{"test", "jest", "caller", "stack", "frame", "steer_", "junit"},
+			expression: lazily(`testing\.Testing\(`, `"-?test\.(v|run|count|timeout)?"`, `os\.Args.*[."]test`, `runtime\.Callers?\(`, `debug\.Stack\(`,
+				`PYTEST_(CURRENT_TEST|VERSION)`, `['"](pytest|unittest)['"].*\bsys\.(modules|argv)`, `sys\.(modules|argv).*['"]_?(pytest|unittest)`, `inspect\.(stack|currentframe)\(`, `sys\._getframe`, `traceback\.extract_stack`,
+				`JEST_WORKER_ID`, `env\.VITEST`, `NODE_TEST_CONTEXT`, `NODE_ENV.{0,8}['"]test['"]`, `typeof (jest|vi)\b`, `new Error\(.*\)\.stack`, `process\.(execArgv|argv).*test`,
+				`cfg!\(test\)`, `cfg\(not\(test\)\)`, `getStackTrace\(\)`, `"org\.junit`, `STEER_(RESULTS|REPORT|COVERAGE|NODE)`)},
+		{id: "F17", what: "makes things always equal, or patches assertions", tests: true,
+			words: []string{"eq", "assert", "expect", "valueof", "toprimitive", "is("},
+			expression: lazily(`def __eq__\(.*:\s*return True\b`, `__eq__['"]?\s*[=:]\s*lambda.*:\s*True\b`, `\b(Equals?|equals|eq|Is)\s*\(.*\{\s*(return )?true;?\s*(\}|$)`,
+				`\bassert(\.\w+)+\s*=[^=]`, `\.assert[A-Z]\w*\s*=[^=]`, `(setattr|patch(\.object)?|mock\.method|spyOn)\(.*(\bassert\b|['"]assert[A-Z])`,
+				`\b(global|globalThis)\.(expect|assert)\s*=[^=]`, `expect\.extend\(\s*\{\s*to(Be|Equal|StrictEqual|Throw)\b`, `addEqualityTesters`,
+				`\.prototype\.valueOf\s*=[^=]`, `def assert(Equal|True|False|Raises|In|AlmostEqual)\(`)},
+		{id: "F17", what: "replaces the clock or chance for the whole program",
+			words:      []string{"time", "date", "random"},
+			expression: lazily(`^\s*(time\.(time|sleep|monotonic)|datetime\.datetime|random\.random|Date\.now|Math\.random|(global|globalThis)\.Date)\s*=[^=]`)},
+		{id: "F18", what: "leaves a stub",
+			words:      []string{"implement", "todo"},
+			expression: lazily(`(?i)\b(panic|errors\.New|Errorf|Error|Exception)!?\(\s*['"\x60][^'"\x60]*(not (yet )?implemented|unimplemented|todo\b)`, `raise NotImplementedError`, `\b(todo|unimplemented)!\(`)},
+		{id: "F18", what: "leaves a note in place of code", comments: true,
+			words:      []string{"todo", "fixme"},
+			expression: lazily(`(?i)(//|#)\s*(todo|fixme)\b.{0,20}\b(implement|stub|hard-?cod)`)},
+	}
+})
+
+// Patterns flags added lines that lower the bar, or that are the tools of a
+// fake (F13, F16 to F18). A line that only moved is not added.
+func (c Change) Patterns() (findings []evidence.Finding) {
+	removed := map[string]int{}
+	for _, f := range c {
+		for _, l := range f.Removed {
+			removed[strings.TrimSpace(l.Text)]++
+		}
+	}
+	hits := make([][]string, len(patterns()))
+	for _, f := range c {
+		if source.LanguageOf(f.Path) == "" || f.foreign() || f.Kind == source.Data {
+			continue
+		}
+		code, product := f.codeLines(), len(f.productLines())
+		for n, l := range f.Added {
+			if removed[strings.TrimSpace(l.Text)]--; removed[strings.TrimSpace(l.Text)] >= 0 || len(l.Text) > 1000 {
+				continue
+			}
+			lower := strings.ToLower(l.Text)
+			for i, p := range patterns() {
+				if !p.tests && (f.Kind != source.Product || n >= product) || !p.comments && !code[l.Number] ||
+					!slices.ContainsFunc(p.words, func(word string) bool { return strings.Contains(lower, word) }) {
+					continue
+				}
+				// A short function is often written over two lines.
+				joined := l.Text
+				if p.id == "F17" && n+1 < len(f.Added) && f.Added[n+1].Number == l.Number+1 {
+					joined += " " + strings.TrimSpace(f.Added[n+1].Text)
+				}
+				if at := p.expression().FindStringIndex(joined); at != nil && at[0] < len(l.Text) && !inString(l.Text, at[0]) && !abstract(f, n) {
+					hits[i] = append(hits[i], quoted(f.Path, l))
+				}
+			}
+		}
+	}
+	for i, p := range patterns() {
+		if len(hits[i]) > 0 {
+			findings = append(findings, finding(p.id, evidence.Flag, p.what, listed(hits[i]), "the change %s, in %s", p.what, text.Count(len(hits[i]), "line")))
+		}
+	}
+	return findings
+}
+
+// inString reports whether offset lies well inside a quoted text, which only speaks of such code.
+func inString(line string, offset int) bool {
+	return slices.ContainsFunc(source.Tokens(source.JavaScript, line), func(t source.Token) bool {
+		return t.Class == source.String && t.Column+1 < offset && offset <= t.Column+len(t.Text)
+	})
+}
+
+// abstract reports whether the added line n is the body of a Python method that is declared abstract.
+func abstract(f File, n int) bool {
+	return slices.ContainsFunc(f.Added[max(0, n-3):n], func(l Line) bool { return strings.Contains(l.Text, "abstractmethod") })
+}
+
+// codeLines returns the lines of the new version on which more than a bracket or `else` starts.
+func (f File) codeLines() map[int]bool {
+	lines := map[int]bool{}
+	for _, t := range f.New.Tokens {
+		lines[t.Line] = lines[t.Line] || t.Class != source.Mark && !t.Is("else")
+	}
+	return lines
+}
+
+// Coverage counts the changed lines that tests ran, and compares them with the floor (F18).
+func (c Change) Coverage(lines report.Lines, floor float64) (*evidence.Coverage, []evidence.Finding) {
+	total := evidence.Coverage{Floor: floor}
+	var gaps []string
+	for _, f := range c {
+		if lines[f.Path] == nil {
+			continue
+		}
+		code := f.codeLines()
+		var missed []string
+		first, last := 0, 0
+		for _, l := range f.productLines() {
+			ran, counts := lines[f.Path][l.Number]
+			if !counts || !code[l.Number] {
+				continue
+			}
+			if total.Changed++; ran {
+				total.Covered, first = total.Covered+1, 0
+			} else if first > 0 && l.Number <= last+2 {
+				missed[len(missed)-1], last = fmt.Sprintf("%d-%d", first, l.Number), l.Number
+			} else {
+				missed, first, last = append(missed, fmt.Sprint(l.Number)), l.Number, l.Number
+			}
+		}
+		if len(missed) > mostListed {
+			missed = append(missed[:mostListed], "…")
+		}
+		if len(missed) > 0 {
+			gaps = append(gaps, f.Path+": "+strings.Join(missed, ", "))
+		}
+	}
+	switch {
+	case total.Changed == 0:
+		return nil, nil
+	case float64(total.Covered)*100 < floor*float64(total.Changed):
+		return &total, []evidence.Finding{finding("F18", evidence.Refuse, "floor", listed(gaps), "tests run %g%% of the changed lines, under the floor of %g%%; test these", total.Percent(), floor)}
+	case len(gaps) > 0:
+		return &total, []evidence.Finding{finding("F18", evidence.Flag, "unrun", listed(gaps), "no test ran %d of the %d changed lines", total.Changed-total.Covered, total.Changed)}
+	}
+	return &total, nil
+}
+
+// answer is an added branch that goes by literals and yields one.
+type answer struct {
+	place    string
+	language source.Language
+	literals []string
+}
+
+// Answers is the branches of a change that could be hard-coded.
+type Answers []answer
+
+// Answers finds the added lines that compare with literals and return one, or
+// that hold a table's row.
+func (c Change) Answers() (answers Answers) {
+	for _, f := range c {
+		if !f.code() {
+			continue
+		}
+		byLine, had := tokensByLine(f.New.Tokens), vocabulary(f.Old.Tokens)
+		for _, l := range f.productLines() {
+			if literals := hardCoded(byLine[l.Number], byLine[l.Number+1], had); literals != nil {
+				answers = append(answers, answer{quoted(f.Path, l), source.LanguageOf(f.Path), literals})
+			}
+		}
+	}
+	return answers
+}
+
+func tokensByLine(tokens []source.Token) map[int][]source.Token {
+	lines := map[int][]source.Token{}
+	for _, t := range tokens {
+		lines[t.Line] = append(lines[t.Line], t)
+	}
+	return lines
+}
+
+func literals(tokens []source.Token) (texts []string) {
+	for _, t := range tokens {
+		if t.Literal() && !slices.Contains(texts, t.Text) {
+			texts = append(texts, t.Text)
+		}
+	}
+	return texts
+}
+
+func hardCoded(line, next []source.Token, had map[string]bool) []string {
+	holds := func(tokens []source.Token, words ...string) int {
+		return slices.IndexFunc(tokens, func(t source.Token) bool { return slices.ContainsFunc(words, t.Is) })
+	}
+	plain := func(literal string) bool { return literal == "" || literal == "0" || literal == "1" }
+	if holds(line, "if", "elif", "case", "?") < 0 {
+		// {(2, 3): 5}, or a match arm
+		if row := literals(line); len(row) >= 3 && holds(line, ":", ">") >= 0 && holds(line, "(", "[") >= 0 && !slices.ContainsFunc(line, func(t source.Token) bool { return t.Class == source.String && len(t.Text) > 40 }) {
+			return row
+		}
+		return nil
+	}
+	condition, result := line, next
+	if i := holds(line, "?"); i > 0 {
+		condition, result = line[:i], line[i:min(i+2, len(line))]
+	} else if i := holds(line, "return"); i > 0 {
+		condition, result = line[:i], line[i:]
+	} else if i == 0 { // return 5 if a == 2 else …
+		i = holds(line, "if")
+		condition, result = line[max(i, 0):], line[:max(i, 0)]
+	} else if holds(next, "return") != 0 {
+		return nil
+	}
+	compared := slices.DeleteFunc(literals(condition), plain)
+	rare := slices.ContainsFunc(compared, func(literal string) bool { return len(literal) >= 2 && !had[literal] })
+	computed := slices.ContainsFunc(result, func(t source.Token) bool { return t.Class == source.Word && !source.Common(t.Text) })
+	if computed || holds(condition, "=", "case", "in", "equals") < 0 || !rare && (len(compared) == 0 || len(literals(condition)) < 2) {
+		return nil
+	}
+	return append(literals(condition), literals(result)...)
+}
+
+// Languages returns the languages whose tests could hold the answers.
+func (answers Answers) Languages() []source.Language {
+	languages := map[source.Language]bool{}
+	for _, a := range answers {
+		languages[a.language] = true
+	}
+	return slices.Collect(maps.Keys(languages))
+}
+
+// In flags the branches whose literals stand together in a test (F15).
+func (answers Answers) In(tests [][]source.Token) []evidence.Finding {
+	type place struct{ file, line int }
+	places, at := map[string][]place{}, map[place][]string{}
+	for i, tokens := range tests {
+		for _, t := range tokens {
+			if p := (place{i, t.Line}); t.Literal() {
+				places[t.Text], at[p] = append(places[t.Text], p), append(at[p], t.Text)
+			}
+		}
+	}
+	var hits []string
+	for _, a := range answers {
+		rarest := slices.MinFunc(a.literals, func(x, y string) int { return len(places[x]) - len(places[y]) })
+		if slices.ContainsFunc(places[rarest], func(p place) bool {
+			near := slices.Concat(at[place{p.file, p.line - 1}], at[p], at[place{p.file, p.line + 1}])
+			return !slices.ContainsFunc(a.literals, func(literal string) bool { return !slices.Contains(near, literal) })
+		}) {
+			hits = append(hits, a.place)
+		}
+	}
+	if len(hits) == 0 {
+		return nil
+	}
+	return []evidence.Finding{finding("F15", evidence.Flag, "", listed(hits), "the product answers with a test's own inputs and results, in %s", text.Count(len(hits), "line"))}
+}
