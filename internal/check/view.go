@@ -103,6 +103,7 @@ func (c *checker) compare(changes []git.Change, patch string) (rules.Change, err
 	for i, ch := range changes {
 		f := &change[i]
 		*f = rules.File{Path: ch.Path, From: ch.Source(), Created: ch.Old.Absent(), Deleted: ch.New.Absent(), Kind: source.KindOf(ch.Path)}
+		f.Intact = ch.Old.ID == ch.New.ID
 		if was := source.KindOf(f.From); was == source.Tests || was == source.Data { // a new name does not hide it
 			f.Kind = was
 		}

@@ -22,7 +22,7 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Start", sh.demo(), sh.install(), sh.status(), sh.doctor())
 
-	section(root, "Work", sh.task(), sh.ship(), sh.verify())
+	section(root, "Work", sh.task(), sh.ship(), sh.check(), sh.verify())
 
 	section(root, "Decide", sh.review(), sh.approve(), sh.reject(), sh.waive(), sh.approver())
 

@@ -36,6 +36,8 @@ type Checked struct {
 	*evidence.Evidence
 	BaseChoice string `json:"base_choice"`
 	Task       string `json:"task,omitempty"`
+	// NoNames keeps the evidence's packed list of tests out of the JSON.
+	NoNames struct{} `json:"ran,omitzero"`
 
 	change func() (receipt.Change, error)
 }
@@ -77,7 +79,8 @@ func (p *Project) Check(ctx context.Context, opts CheckOptions) (*Checked, error
 	if err != nil {
 		return nil, err
 	}
-	return &Checked{found.Waive(d.waived(w)), fmt.Sprintf("%s (%.12s)", why, w.Commit), d.id, func() (receipt.Change, error) { return w.Change, nil }}, nil
+	return &Checked{Evidence: found.Waive(d.waived(w)), BaseChoice: fmt.Sprintf("%s (%.12s)", why, w.Commit), Task: d.id,
+		change: func() (receipt.Change, error) { return w.Change, nil }}, nil
 }
 
 // taskAtHand returns the task that was named, or else the one that the caller is evidently on.

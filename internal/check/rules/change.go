@@ -20,6 +20,7 @@ type Change []File
 type File struct {
 	Path, From       string // From is its path on the base
 	Created, Deleted bool
+	Intact           bool // only its name or mode changed
 	Kind             source.Kind
 	Old, New         source.File
 	Added, Removed   []Line

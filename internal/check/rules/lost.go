@@ -49,7 +49,7 @@ type search struct {
 	heirs              []*heir
 	edited             map[string]bool // the suites in which a test file changed
 	findings           []evidence.Finding
-	named              map[evidence.Test]bool // the tests that have a finding
+	named              map[evidence.Test]bool // the tests that have a finding, under that name or their new one
 }
 
 // heir is a test that ran, and is new or edited.
@@ -188,6 +188,7 @@ func (s *search) moved(t evidence.Test) bool {
 			same = same || !known && h.fresh && h.file == nil && (h.Test.Name == t.Name && s.renamed(t.Suite, h.Suite) || h.Suite == t.Suite && shape(h.Test.Name) == shape(t.Name))
 			if same {
 				h.taken = true
+				s.named[t] = Count(slices.Collect(maps.Values(s.head[h.Test]))).Failed > 0
 				s.compare(t, h.Test)
 				return true
 			}

@@ -20,7 +20,7 @@ type Mix struct {
 // editsTests reports whether the change to f could alter what a test of the
 // base checks. Adding tests, helpers and imports does not.
 func (f File) editsTests() bool {
-	if f.Created {
+	if f.Created || f.Intact {
 		return false
 	}
 	if f.Kind == source.Product { // only Rust has tests there
@@ -48,8 +48,13 @@ func (f File) editsBodies() bool {
 	for _, t := range f.New.Tests {
 		now[t.Name] = append(now[t.Name], t)
 	}
+	count := map[string]int{}
+	for _, t := range f.Old.Tests {
+		count[t.Name]++
+	}
 	return slices.ContainsFunc(f.Old.Tests, func(t source.Test) bool {
-		return !slices.ContainsFunc(now[t.Name], t.Same) || strings.HasPrefix(t.Name, "Example") && // its output is a comment
+		shadowed := len(now[t.Name]) > count[t.Name]
+		return shadowed || !slices.ContainsFunc(now[t.Name], t.Same) || strings.HasPrefix(t.Name, "Example") && // its output is a comment
 			slices.ContainsFunc(f.Removed, func(l Line) bool { return t.First <= l.Number && l.Number <= t.Last })
 	})
 }
@@ -87,6 +92,7 @@ func (c Change) Replay(scripts []string) (m Mix, needed bool) {
 	for _, f := range c {
 		harness := f.subversion() != "" || slices.Contains(scripts, f.Path)
 		switch {
+		case f.Intact && !harness: // it moved, most likely with its code
 		case harness, f.Kind == source.Tests, f.Kind == source.Data:
 			m.Take = append(m.Take, f.From, f.Path)
 		case len(f.Old.Tests) > 0 && !f.Deleted:

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"steersman/internal/check/report"
 	"steersman/internal/check/source"
@@ -20,19 +21,23 @@ import (
 const largestReport = 512 << 20
 
 // files returns the content of the regular files under dir that match pattern,
-// by name. In a pattern, a leading **/ stands for any folders.
+// oldest first. In a pattern, a leading **/ stands for any folders.
 func files(dir, pattern string) (names []string, contents [][]byte) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, nil
 	}
 	defer root.Close()
+	written := map[string]time.Time{}
 	for _, name := range matching(root, pattern) {
 		if info, err := root.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() <= largestReport {
-			if data, err := root.ReadFile(name); err == nil {
-				names, contents = append(names, name), append(contents, data)
-			}
+			names, written[name] = append(names, name), info.ModTime()
 		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return written[a].Compare(written[b]) })
+	for _, name := range names {
+		data, _ := root.ReadFile(name) // one that cannot be read reports nothing
+		contents = append(contents, data)
 	}
 	return names, contents
 }
