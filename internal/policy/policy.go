@@ -40,6 +40,9 @@ type Policy struct {
 	Ship       Ship           `yaml:"ship"`
 	Verify     Verify         `yaml:"verify"`
 	History    []string       `yaml:"history"` // tasks that were past a gate at adoption
+
+	// Preapproved lists the destructive perks that need no verdict on each run.
+	Preapproved []Preapproval `yaml:"preapproved"`
 }
 
 // Approver is a person whose signature is a verdict.
@@ -99,7 +102,7 @@ func (p *Policy) validate() error {
 	if p.Ship.AttemptTime < 0 {
 		return errors.New("ship.attempt_time is negative")
 	}
-	return errors.Join(p.Checks.Validate(), p.Sandbox.Validate())
+	return errors.Join(p.Checks.Validate(), p.Sandbox.Validate(), checkPreapprovals(p.Preapproved))
 }
 
 // CheckName refuses a name that cannot stand in a file name or a list of signers.

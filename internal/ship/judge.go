@@ -198,6 +198,7 @@ func gateName(kind verdict.Kind) string {
 	return map[verdict.Kind]string{
 		verdict.Review: "gate 1 (review)", verdict.Accept: "gate 2 (final acceptance)",
 		verdict.Renewal: "the renewal of both gates", verdict.Policy: "a signature", verdict.Override: "a decision on trying again",
+		verdict.Run: "the approval of a destructive run",
 	}[kind]
 }
 

@@ -36,6 +36,7 @@ const (
 	Waiver   Kind = "waiver"   // one finding, for one change
 	Policy   Kind = "policy"   // a version of the policy
 	Restore  Kind = "restore"  // a store that has lost rows goes on
+	Run      Kind = "run"      // one destructive run, with its values
 )
 
 // Decision is yes or no.

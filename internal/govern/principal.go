@@ -1,0 +1,235 @@
+package govern
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"steersman/internal/exod"
+	"steersman/internal/fault"
+	"steersman/internal/ledger"
+)
+
+// Local is the principal of a caller who needs no token: the user of `steer
+// run`, or anyone on loopback while a node has no principals.
+const Local = "local"
+
+// ErrUnknownToken means that a token opens nothing.
+var ErrUnknownToken = errors.New("missing or unknown bearer token")
+
+// Principal is a holder of a token, and what they may claim.
+type Principal struct {
+	Name     string  `json:"name"`
+	TokenSHA string  `json:"token_sha"`
+	Rate     float64 `json:"rate"` // claims a second; 0 is no limit
+	Burst    int     `json:"burst"`
+	Tier     string  `json:"tier,omitempty"`
+	LocalDev bool    `json:"local_dev,omitempty"` // access.json does not apply
+	ExecMode Mode    `json:"exec_mode,omitempty"`
+	Metered  bool    `json:"metered,omitempty"`
+	Revoked  bool    `json:"revoked,omitempty"`
+	ACL      *ACL    `json:"acl,omitempty"` // nil allows everything
+	// Limits, if nil, are the node's own.
+	Limits *exod.Limits `json:"limits,omitempty"`
+}
+
+// Digest is the SHA-256 of a token, in hex. Only that is ever stored.
+func Digest(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+// NewToken returns 32 random bytes as text.
+func NewToken() string {
+	var b [32]byte
+	_, _ = rand.Read(b[:]) // never fails
+	return base64.RawURLEncoding.EncodeToString(b[:])
+}
+
+// CheckName refuses what cannot name a principal or a node.
+func CheckName(name string) error {
+	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	if name == "" || len(name) > 64 || strings.Trim(name[:1], alphanumeric) != "" || strings.Trim(name, alphanumeric+"._-") != "" {
+		return fault.Input("%.80q cannot be a name: use up to 64 ASCII letters, digits and . _ -, and start with a letter or digit", name)
+	}
+	return nil
+}
+
+func (p *Principal) validate() error {
+	switch {
+	case strings.EqualFold(p.Name, Local):
+		return fault.Input("%q is the name of callers without a token", Local).Next("choose another")
+	case !(p.Rate >= 0) || p.Rate > 1e9 || p.Burst < 0:
+		return fault.Input("a rate must be from 0 to 10^9, and a burst at least 0")
+	}
+	if p.Burst == 0 {
+		p.Burst = int(math.Ceil(2 * p.Rate))
+	}
+	return errors.Join(CheckName(p.Name), checkTier(p.Tier), p.ExecMode.Check(), p.ACL.validate(), p.Limits.Validate())
+}
+
+const (
+	principalStream = prefix + "principals"
+	opAdded         = "principal.added"
+	opRevoked       = "principal.revoked"
+)
+
+// roll is the principals as of one row. Once shared, it never changes.
+type roll struct {
+	version uint64
+	byName  map[string]*Principal
+	byToken map[string]*Principal
+}
+
+func (r *roll) reduce(row ledger.Row) error {
+	p := new(Principal)
+	if err := json.Unmarshal(row.Extra, p); err != nil {
+		return fmt.Errorf("row %d, for %s: %w", row.Seq, row.Path, err)
+	}
+	if old := r.byName[p.Name]; old != nil {
+		delete(r.byToken, old.TokenSHA)
+	}
+	r.version, r.byName[p.Name], r.byToken[p.TokenSHA] = row.Seq, p, p
+	return nil
+}
+
+// Registry is the principals of a ledger. Every call sees every change made
+// before it, by any process. It is safe for concurrent use.
+type Registry struct {
+	ledger ledger.Ledger
+	known  atomic.Pointer[roll]
+}
+
+// NewRegistry reads nothing yet.
+func NewRegistry(l ledger.Ledger) *Registry {
+	r := &Registry{ledger: l}
+	r.known.Store(&roll{byName: map[string]*Principal{}, byToken: map[string]*Principal{}})
+	return r
+}
+
+func (r *Registry) current(ctx context.Context) (*roll, error) {
+	old := r.known.Load()
+	next := old
+	for row, err := range r.ledger.Stream(ctx, principalStream, old.version) {
+		if next == old {
+			next = &roll{old.version, maps.Clone(old.byName), maps.Clone(old.byToken)}
+		}
+		if err == nil {
+			err = next.reduce(row)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if next != old {
+		r.known.CompareAndSwap(old, next)
+	}
+	return next, nil
+}
+
+// List returns all principals by name, revoked ones too.
+func (r *Registry) List(ctx context.Context) ([]*Principal, error) {
+	roll, err := r.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.SortedFunc(maps.Values(roll.byName), func(a, b *Principal) int { return strings.Compare(a.Name, b.Name) }), nil
+}
+
+// Any reports whether there ever was a principal. Revoking the last one does not open a node.
+func (r *Registry) Any(ctx context.Context) (bool, error) {
+	roll, err := r.current(ctx)
+	return err != nil || roll.version > 0, err
+}
+
+// Named returns one principal.
+func (r *Registry) Named(ctx context.Context, name string) (*Principal, error) {
+	roll, err := r.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return roll.named(name)
+}
+
+func (r *roll) named(name string) (*Principal, error) {
+	if p := r.byName[name]; p != nil {
+		return p, nil
+	}
+	return nil, fault.Input("no principal is named %.80q", name).Next("steer principal list")
+}
+
+// Authenticate returns the holder of a token, who may have been revoked, or
+// ErrUnknownToken. While there are no principals, everyone is Local.
+func (r *Registry) Authenticate(ctx context.Context, token string) (*Principal, error) {
+	roll, err := r.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if roll.version == 0 {
+		return &Principal{Name: Local, LocalDev: true}, nil
+	}
+	if p := roll.byToken[Digest(token)]; p != nil && token != "" {
+		return p, nil
+	}
+	return nil, ErrUnknownToken
+}
+
+// Add records a principal, with its first credits if it is metered. The name
+// of a revoked one can be given again, with a new token; its account goes on.
+func (r *Registry) Add(ctx context.Context, actor string, p *Principal, credits Amount) error {
+	if err := p.validate(); err != nil {
+		return err
+	}
+	return again(func() error {
+		roll, err := r.current(ctx)
+		if err != nil {
+			return err
+		}
+		for name, other := range roll.byName {
+			if strings.EqualFold(name, p.Name) && (!other.Revoked || name != p.Name) {
+				return fault.Refuse("there is a principal named %s already", name).Next("to replace it and its token, first `steer principal revoke %s`", name)
+			}
+		}
+		if holder := roll.byToken[p.TokenSHA]; holder != nil {
+			return fault.Refuse("that token is or was the token of %s", holder.Name)
+		}
+		account, version, err := ReadAccount(ctx, r.ledger, p.Name)
+		if err != nil {
+			return err
+		}
+		entries := []ledger.Entry{{Actor: actor, Op: opAdded, Path: principalStream, Extra: p}}
+		if account.Allowance = min(account.Allowance+credits, maxAmount); p.Metered {
+			entries = append(entries, ledger.Entry{Actor: actor, Op: opTopUp, Path: accountStream(p.Name), Extra: movement{account, credits, "allowance"}})
+		}
+		_, err = r.ledger.Append(ctx, ledger.Expect{principalStream: roll.version, accountStream(p.Name): version}, entries...)
+		return err
+	})
+}
+
+// Revoke ends a principal's claims, and the steps of its open runs.
+func (r *Registry) Revoke(ctx context.Context, actor, name string) error {
+	return again(func() error {
+		roll, err := r.current(ctx)
+		if err != nil {
+			return err
+		}
+		p, err := roll.named(name)
+		if err != nil || p.Revoked {
+			return err
+		}
+		revoked := *p
+		revoked.Revoked = true
+		_, err = r.ledger.Append(ctx, ledger.Expect{principalStream: roll.version}, ledger.Entry{Actor: actor, Op: opRevoked, Path: principalStream, Extra: revoked})
+		return err
+	})
+}
