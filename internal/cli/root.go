@@ -32,6 +32,8 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "For agent clients", sh.mcp())
 
+	root.AddCommand(sh.perk())
+
 	return root
 }
 

@@ -1,0 +1,265 @@
+package chip
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"steersman/internal/fault"
+	"steersman/internal/git"
+	"steersman/internal/sandbox"
+)
+
+// StepTime is the longest that one step may take.
+const StepTime = 10 * time.Minute
+
+// maxValue is below what Linux lets one variable hold.
+const maxValue = 120 << 10
+
+// Reach is all that a run's values open. Paths are absolute, with no link in them.
+type Reach struct {
+	Read     []string `json:"read,omitempty"`
+	Write    []string `json:"write,omitempty"`
+	Secrets  []string `json:"secrets,omitempty"`  // private files, to read
+	Hosts    []string `json:"hosts,omitempty"`    // as in sandbox.hosts
+	Services []string `json:"services,omitempty"` // ports on loopback, and Unix sockets
+	Lookups  []string `json:"lookups,omitempty"`  // names to look up
+}
+
+// Binding is a perk with the values of one run.
+type Binding struct {
+	Perk   *Perk
+	Values map[string]string // with defaults, and paths as in Reach
+	Reach  Reach
+
+	commitIn *git.Repo
+}
+
+// Bind checks values against the contract, on the machine where the perk will
+// run, and works out what they open. Relative paths start from dir. An empty
+// value counts as absent. Errors name keys and never quote a value.
+func (p *Perk) Bind(values map[string]string, dir string) (*Binding, error) {
+	b := &Binding{Perk: p, Values: map[string]string{}, Reach: Reach{Hosts: slices.Clone(p.Contract.Hosts)}}
+	var errs error
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if _, ok := p.Contract.Inputs[key]; !ok || SecretKey(key) {
+			errs = errors.Join(errs, fmt.Errorf("%q is not a key that %s may be given", key, p.Name()))
+		}
+	}
+	keys := slices.Sorted(maps.Keys(p.Contract.Inputs))
+	for _, key := range keys {
+		in, value := p.Contract.Inputs[key], values[key]
+		if value == "" && in.Default != nil && !in.Required {
+			if value, err := in.check(fmt.Sprint(in.Default), dir); err == nil {
+				b.Values[key] = value
+			}
+		} else if value != "" || in.Required {
+			var err error
+			if b.Values[key], err = in.check(value, dir); err != nil {
+				errs = errors.Join(errs, fmt.Errorf("%s %w", key, err))
+			}
+		}
+	}
+	for _, key := range keys {
+		if value := b.Values[key]; errs == nil && value != "" {
+			if err := b.grant(p.Contract.Inputs[key], value); err != nil {
+				errs = fmt.Errorf("%s %w", key, err)
+			}
+		}
+	}
+	if errs != nil {
+		return nil, fault.Input("%w", errs).Next("steer catalog %s %s", p.Skill, p.ID)
+	}
+	return b, nil
+}
+
+// check returns a value as the perk gets it.
+func (in Input) check(value, dir string) (string, error) {
+	switch {
+	case value == "":
+		return "", errors.New("needs a value")
+	case len(value) > maxValue || strings.ContainsRune(value, 0):
+		return "", fmt.Errorf("holds a NUL byte, or more than %d KiB", maxValue>>10)
+	case in.Type == "integer":
+		n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+		if err != nil {
+			return "", errors.New("must be a whole number")
+		}
+		return strconv.FormatInt(n, 10), nil
+	case in.Grants.path() || in.Type == "dir" || in.Type == "file":
+		return in.checkPath(value, dir)
+	}
+	return value, nil
+}
+
+func (in Input) checkPath(path, dir string) (string, error) {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = home + path[1:]
+	}
+	if !filepath.IsAbs(path) {
+		if dir == "" {
+			return "", errors.New("must be a full path")
+		}
+		path = filepath.Join(dir, path)
+	}
+	if in.Grants == GrantNone {
+		return filepath.Clean(path), nil
+	}
+	actual, err := filepath.EvalSymlinks(path)
+	if _, missing := os.Lstat(path); missing != nil && in.Grants == GrantWrite {
+		if actual, err = filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			return filepath.Join(actual, filepath.Base(path)), nil
+		}
+	}
+	var info os.FileInfo
+	if err == nil {
+		info, err = os.Stat(actual)
+	}
+	switch {
+	case err != nil:
+		return "", errors.New("names nothing that exists and can be opened")
+	case in.Grants == GrantSocket && info.Mode()&os.ModeSocket == 0:
+		return "", errors.New("must name a Unix socket")
+	case in.Grants == GrantSocket:
+	case in.Type == "dir" && !info.IsDir():
+		return "", errors.New("must name a folder")
+	case !info.Mode().IsRegular() && (in.Type == "file" || in.Grants == GrantSecret || !info.IsDir()):
+		return "", errors.New("must name a plain file")
+	case in.Grants == GrantSecret && info.Mode().Perm()&0o077 != 0:
+		return "", errors.New("names a secret that others can open; make it private with chmod 600")
+	}
+	return actual, nil
+}
+
+func (b *Binding) grant(in Input, value string) error {
+	r := &b.Reach
+	switch in.Grants {
+	case GrantRead:
+		r.Read = append(r.Read, value)
+	case GrantSecret:
+		r.Secrets = append(r.Secrets, value)
+	case GrantSocket:
+		r.Services = append(r.Services, value)
+	case GrantWrite:
+		r.Write = append(r.Write, value)
+		return mayWrite(value)
+	case GrantGitRead, GrantGitWrite:
+		repo, err := git.Find(value)
+		if err != nil {
+			return errors.New("is not in a git repository")
+		}
+		list := &r.Read
+		if in.Grants == GrantGitWrite {
+			list, b.commitIn = &r.Write, repo
+		}
+		if *list = append(*list, repo.Root); !Within(repo.Common, repo.Root) {
+			*list = append(*list, repo.Common)
+		}
+	case GrantURL:
+		u, err := url.Parse(value)
+		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return errors.New("must be an address that starts with http:// or https://")
+		}
+		if u.User != nil {
+			return errors.New("holds a login; pass secrets in a private file")
+		}
+		return r.connect(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+	case GrantHost:
+		return r.connect(value, cmp.Or(b.Values[in.Port], in.Port))
+	case GrantLookup:
+		r.Lookups = append(r.Lookups, value)
+		return checkHost(value)
+	}
+	return nil
+}
+
+// mayWrite keeps a value from opening what runs, or rules, outside the sandbox.
+func mayWrite(path string) error {
+	if home, err := os.UserHomeDir(); err == nil && Within(home, path) {
+		return errors.New("would open all of the home folder to writing")
+	}
+	for part := range strings.SplitSeq(filepath.ToSlash(path), "/") {
+		if slices.Contains([]string{".git", ".cyberos", "steer.yaml", "steer.signed.json"}, strings.ToLower(part)) {
+			return errors.New("names what only git or steer may write")
+		}
+	}
+	return nil
+}
+
+// Within reports whether path is dir or lies below it.
+func Within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func checkHost(host string) error {
+	if net.ParseIP(host) == nil && (host[0] == '-' || strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "") {
+		return errors.New("must be a host's name or address, with no port")
+	}
+	return nil
+}
+
+func (r *Reach) connect(host, port string) error {
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return errors.New("needs a port from 1 to 65535")
+	}
+	if host = strings.ToLower(host); host == "localhost" || host == "127.0.0.1" {
+		r.Services = append(r.Services, port)
+	} else {
+		r.Hosts = append(r.Hosts, net.JoinHostPort(host, port))
+	}
+	return checkHost(host)
+}
+
+// Command returns the confined command for a step, counted from 1, of a staged
+// run. The caller adds streams, and may hide more or set Unconfined. It makes
+// the files that the values name for writing, and looks their names up.
+func (b *Binding) Command(ctx context.Context, w Workspace, step int) (sandbox.Command, error) {
+	self, err := os.Executable()
+	c := sandbox.Command{
+		Args: []string{"bash", w.Script, "--step", strconv.Itoa(step)}, Dir: w.Record, Timeout: StepTime,
+		Env:      []string{SnipVariable + "=" + w.Snip, RecordVariable + "=" + w.Record, SteerVariable + "=" + self},
+		Unset:    append(slices.Collect(maps.Keys(b.Perk.Contract.Inputs)), "BASH_ENV", AddressesVariable),
+		Readable: []string{w.Script, w.Snip},
+		// As grants, and not as steer's own choice, so that they cannot open its keys.
+		Grants: sandbox.Grants{
+			Read: slices.Concat(b.Reach.Read, b.Reach.Secrets), Write: slices.Clone(b.Reach.Write),
+			Hosts: b.Reach.Hosts, Services: b.Reach.Services,
+		},
+	}
+	for key, value := range b.Values {
+		c.Env = append(c.Env, key+"="+value)
+		if in := b.Perk.Contract.Inputs[key]; in.Grants == GrantWrite && in.Type == "file" {
+			if f, err := os.OpenFile(value, os.O_CREATE|os.O_EXCL, 0o666); err == nil { // or the sandbox would make a folder
+				_ = f.Close()
+			}
+		}
+	}
+	for _, path := range slices.Concat(b.Reach.Read, b.Reach.Write) {
+		if repo, err := git.Find(path); err == nil {
+			c.Hidden = append(c.Hidden, filepath.Join(repo.Main(), ".cyberos", "memory"), repo.Private())
+			if slices.Contains(b.Reach.Write, repo.Root) {
+				c.Repo = repo
+			}
+		}
+	}
+	if repo := b.commitIn; repo != nil {
+		c.Repo, c.Checkout, c.Writable = repo, repo.Root, []string{w.Record}
+		c.Grants.Write = append(slices.DeleteFunc(c.Grants.Write, func(path string) bool { return path == repo.Common }), ".git")
+	}
+	for _, name := range b.Reach.Lookups {
+		addresses, _ := net.DefaultResolver.LookupHost(ctx, name) // the perk reports that there are none
+		c.Env = append(c.Env, AddressesVariable+"="+strings.Join(addresses, " "))
+	}
+	return c, err
+}

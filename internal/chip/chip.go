@@ -1,0 +1,340 @@
+// Package chip holds the reviewed skills that an agent may claim, in the format
+// of cyberware's skill chip: their perks, contracts, hashes and plans.
+//
+// A Skill is a snapshot. Its hash, its plan and what Stage writes all come from
+// the same bytes in memory, so nothing can change between the check and the run.
+// docs/chip.md describes the format.
+package chip
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"steersman/internal/fault"
+)
+
+// RepoDir is the folder of a repository's own chip.
+const RepoDir = "skillChip"
+
+// Origin says on whose word a skill is loaded.
+type Origin string
+
+// The origins.
+const (
+	BuiltIn    Origin = "built-in"
+	Operator   Origin = "operator"
+	Repository Origin = "repository"
+)
+
+// Chip is a set of skills. Which skills is settled when it is loaded; a skill's
+// files are read when it is asked for, and again whenever they have changed.
+// It may be used from many goroutines.
+type Chip struct {
+	Dir    string // "" if all of it is built in
+	skills map[string]func() *Skill
+}
+
+// manifest is a chip's index.json.
+type manifest struct {
+	Chip      string   `json:"chip"`
+	Version   int      `json:"version"`
+	Cartridge any      `json:"cartridge"`
+	Count     int      `json:"count"`
+	Skills    []listed `json:"skills"`
+	SHA       string   `json:"chip_sha"`
+}
+
+type listed struct {
+	Skill     string `json:"skill"`
+	Namespace string `json:"namespace"`
+	SHA       string `json:"skill_sha"`
+	Count     int    `json:"file_count"`
+}
+
+// Open loads the chip in a folder, on the operator's word.
+func Open(dir string) (*Chip, error) {
+	c, err := open(dir, Operator, true)
+	if err == nil && len(c.skills) == 0 {
+		return nil, fault.Input("%s holds no skill: no folder in it has a perks.json", dir)
+	}
+	return c, err
+}
+
+func open(dir string, origin Origin, byManifest bool) (*Chip, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	c, err := load(os.DirFS(dir), origin, byManifest)
+	if err != nil {
+		return nil, fault.Input("the chip in %s: %w", dir, err)
+	}
+	c.Dir = dir
+	return c, nil
+}
+
+// Load loads a chip: the skills that its index lists or, if it has none, all.
+func Load(fsys fs.FS, origin Origin) (*Chip, error) { return load(fsys, origin, true) }
+
+func load(fsys fs.FS, origin Origin, byManifest bool) (*Chip, error) {
+	if _, err := fs.ReadDir(fsys, "."); err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	var ids []string
+	data, err := fs.ReadFile(fsys, indexFile)
+	switch {
+	case !byManifest || errors.Is(err, fs.ErrNotExist):
+		ids = scan(fsys)
+	case err != nil:
+		return nil, err
+	default:
+		var m manifest
+		if err := (Files{indexFile: data}).decode(indexFile, &m); err != nil {
+			return nil, err
+		}
+		for _, s := range m.Skills {
+			if s.Namespace != "" && !strings.Contains(s.Skill, ":") {
+				s.Skill = s.Namespace + ":" + s.Skill
+			}
+			ids = append(ids, s.Skill)
+		}
+	}
+	c := &Chip{skills: map[string]func() *Skill{}}
+	for _, id := range ids {
+		if !wellFormed(id) {
+			return nil, fault.Input("%q cannot be a skill's id", id)
+		}
+		if _, err := fs.Stat(fsys, path.Join(Path(id), perksFile)); err == nil {
+			c.skills[id] = watch(fsys, id, origin)
+		}
+	}
+	return c, nil
+}
+
+func scan(fsys fs.FS) (ids []string) {
+	for _, pattern := range []string{"*/" + perksFile, "*/*/" + perksFile} {
+		found, _ := fs.Glob(fsys, pattern) // the patterns are well formed
+		for _, file := range found {
+			dir := path.Dir(file)
+			if !strings.HasPrefix(dir, ".") && !slices.Contains(ids, path.Dir(dir)) {
+				ids = append(ids, strings.Replace(dir, "/", ":", 1))
+			}
+		}
+	}
+	return ids
+}
+
+// watch returns a function that gives the skill as its files now stand.
+func watch(fsys fs.FS, id string, origin Origin) func() *Skill {
+	var mu sync.Mutex
+	var last *Skill
+	var lastStamp string
+	return func() *Skill {
+		names, stamp, err := survey(fsys, Path(id))
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil && last != nil && stamp == lastStamp {
+			return last
+		}
+		var files Files
+		if err == nil {
+			files, err = readFiles(fsys, Path(id), names)
+		}
+		if err != nil {
+			return &Skill{ID: id, Origin: origin, Err: err, Drift: []string{"unreadable: " + err.Error()}}
+		}
+		last, lastStamp = parse(id, origin, files), stamp
+		return last
+	}
+}
+
+// Unsigned is the drift of a repository's skill whose hash no approver has signed.
+const Unsigned = "unsigned: no approver has signed this hash"
+
+// WithRepository returns c and the skills of the chip in the checkout at root,
+// if it has one. They are verified only while signed says that an approver has
+// signed their hash, and only then take the place of a skill of c's.
+func (c *Chip) WithRepository(root string, signed func(id, sha string) bool) (*Chip, error) {
+	dir := filepath.Join(root, RepoDir)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	}
+	// Signatures decide here, so a list that two branches fight over does not.
+	own, err := open(dir, Repository, false)
+	if err != nil {
+		return nil, err
+	}
+	both := &Chip{Dir: own.Dir, skills: maps.Clone(c.skills)}
+	for id, get := range own.skills {
+		both.skills[id] = func() *Skill {
+			s := *get()
+			if s.Verified() && !signed(id, s.SHA) {
+				s.Drift = []string{Unsigned}
+			}
+			if under := c.skills[id]; under != nil && !s.Verified() {
+				return under()
+			}
+			return &s
+		}
+	}
+	return both, nil
+}
+
+// IDs returns the canonical ids of the skills, sorted.
+func (c *Chip) IDs() []string { return slices.Sorted(maps.Keys(c.skills)) }
+
+// Skills returns every skill, sorted by id.
+func (c *Chip) Skills() []*Skill {
+	var all []*Skill
+	for _, id := range c.IDs() {
+		all = append(all, c.skills[id]())
+	}
+	return all
+}
+
+// SHA is the chip_sha of the skills as they now stand.
+func (c *Chip) SHA() string { return manifestOf(c.Skills()).SHA }
+
+func manifestOf(skills []*Skill) manifest {
+	m, sums := manifest{Chip: "skillChip", Version: 2, Cartridge: false, Count: len(skills), Skills: []listed{}}, map[string]string{}
+	for _, s := range skills {
+		m.Skills = append(m.Skills, listed{s.ID, Namespace(s.ID), s.SHA, len(s.sums)})
+		sums[s.ID] = s.SHA
+	}
+	m.SHA = Digest(sums)
+	return m
+}
+
+// Name returns a skill's id without its namespace.
+func Name(id string) string { return id[strings.IndexByte(id, ':')+1:] }
+
+// Namespace returns a skill's namespace, which is "" in a flat chip.
+func Namespace(id string) string { return id[:max(0, strings.IndexByte(id, ':'))] }
+
+// Path returns a skill's folder in its chip.
+func Path(id string) string { return strings.Replace(id, ":", "/", 1) }
+
+func segment(s string) bool {
+	return s != "" && s != "." && s != ".." && !strings.ContainsAny(s, "/\\:\x00")
+}
+
+func wellFormed(id string) bool {
+	return segment(Name(id)) && (Name(id) == id || segment(Namespace(id)))
+}
+
+// Find returns a skill by its canonical id, or by a bare name with one owner.
+func (c *Chip) Find(id string) (*Skill, *Problem) {
+	if !wellFormed(id) {
+		return nil, &Problem{"ambiguous_skill_id", id, "a skill's id is NAME or NAMESPACE:NAME"}
+	}
+	var owners []*Skill
+	if get := c.skills[id]; get != nil && Name(id) != id {
+		return get(), nil
+	}
+	for other, get := range c.skills {
+		if Name(other) == id {
+			owners = append(owners, get())
+		}
+	}
+	// What nobody has signed cannot take a name away.
+	unsigned := func(s *Skill) bool { return s.Origin == Repository && !s.Verified() }
+	if rest := slices.DeleteFunc(slices.Clone(owners), unsigned); len(rest) > 0 {
+		owners = rest
+	}
+	if len(owners) == 0 {
+		return nil, &Problem{"unknown_skill_perk", id, "the chip has no such skill"}
+	} else if len(owners) == 1 {
+		return owners[0], nil
+	}
+	var ids []string
+	for _, s := range owners {
+		if s.ID == id { // a flat skill has no longer name to go by
+			return s, nil
+		}
+		ids = append(ids, s.ID)
+	}
+	slices.Sort(ids)
+	return nil, &Problem{"ambiguous_skill_id", id, "name one of " + strings.Join(ids, ", ")}
+}
+
+// Subset returns a chip of just these skills, as they now stand. All must be verified.
+func (c *Chip) Subset(ids []string) (*Chip, error) {
+	part := &Chip{skills: map[string]func() *Skill{}}
+	for _, id := range ids {
+		s, problem := c.Find(id)
+		if problem != nil {
+			return nil, problem.Err()
+		}
+		if !s.Verified() {
+			return nil, s.drifted().Err()
+		}
+		part.skills[s.ID] = func() *Skill { return s }
+	}
+	return part, nil
+}
+
+// Beyond lists the skills of c that are not verified, or whose content no
+// verified skill of parent's has under the same id.
+func (c *Chip) Beyond(parent *Chip) (ids []string) {
+	for _, s := range c.Skills() {
+		if get := parent.skills[s.ID]; get == nil || !s.Verified() {
+			ids = append(ids, s.ID)
+		} else if theirs := get(); !theirs.Verified() || theirs.SHA != s.SHA {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}
+
+// Export writes the verified skills, with an index, to a folder that is new or empty.
+func (c *Chip) Export(dir string) error {
+	if there, _ := os.ReadDir(dir); len(there) > 0 {
+		return fault.Input("%s is not empty", dir).Next("name a new folder")
+	}
+	skills := slices.DeleteFunc(c.Skills(), func(s *Skill) bool { return !s.Verified() })
+	for _, s := range skills {
+		if err := s.files.Write(filepath.Join(dir, Path(s.ID))); err != nil {
+			return err
+		}
+	}
+	return Files{indexFile: encode(manifestOf(skills))}.Write(dir)
+}
+
+// Index rewrites the index of each named skill of the chip in dir, or of all,
+// and then the chip's own. It returns the skills whose index changed.
+func Index(dir string, ids ...string) (resealed []string, err error) {
+	c, err := Scan(dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(ids) == 0 {
+		ids = c.IDs()
+	}
+	for _, id := range ids {
+		s, problem := c.Find(id)
+		if problem != nil {
+			return nil, problem.Err()
+		}
+		if s.Err != nil {
+			return nil, fault.Input("%s: %w", s.ID, s.Err)
+		}
+		if files := s.Files(); !s.Verified() {
+			files.Seal(Name(s.ID))
+			if err := (Files{indexFile: files[indexFile]}).Write(filepath.Join(dir, Path(s.ID))); err != nil {
+				return nil, err
+			}
+			resealed = append(resealed, s.ID)
+		}
+	}
+	return resealed, Files{indexFile: encode(manifestOf(c.Skills()))}.Write(dir)
+}
+
+// Scan loads every skill in a folder, listed or not, for those who work on it.
+func Scan(dir string) (*Chip, error) { return open(dir, Operator, false) }
