@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"steersman/internal/agent"
 	"steersman/internal/fault"
 )
 
@@ -49,12 +50,20 @@ func define[In, Out any](name string, role Role, run func(context.Context, *Sess
 	return op
 }
 
-// Call runs the operation if the session's caller may.
-func (op *Op[In, Out]) Call(ctx context.Context, s *Session, in In) (Out, error) {
+// Call runs the operation if the session's caller may. In an agent that steer
+// has started, it is the supervisor who decides that, and runs it.
+func (op *Op[In, Out]) Call(ctx context.Context, s *Session, in In) (none Out, err error) {
+	if socket := agent.Supervisor(); socket != "" && s.guest == nil && offered[op.name] != onTheSpot {
+		return forward[Out](ctx, s, socket, op.name, in)
+	}
 	if op.role == Human && s.Person == nil {
-		var none Out
 		return none, fault.Wait("`steer %s` needs a person at a terminal", op.name).
 			Next("ask an approver to run it in their own terminal")
+	}
+	if s.guest != nil {
+		if err := s.guest.admit(ctx, s, op.name, &in); err != nil {
+			return none, err
+		}
 	}
 	return op.run(ctx, s, in)
 }

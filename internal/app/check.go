@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 
+	"steersman/internal/agent"
 	"steersman/internal/ship"
 	"steersman/internal/verify"
 )
@@ -15,6 +16,9 @@ type ShipInput struct {
 
 // Ship drives tasks towards done. It signs only if the caller is a person, who is then asked.
 var Ship = onProject("ship", Anyone, func(ctx context.Context, p *ship.Project, in ShipInput) (*ship.Shipment, error) {
+	if err := agent.CheckClient(in.Agent); err != nil && in.Agent != "" {
+		return nil, err
+	}
 	return p.Ship(ctx, in.Options)
 })
 

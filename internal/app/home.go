@@ -9,6 +9,9 @@ import (
 // home returns the checkout whose tasks, policy and store apply: the caller's
 // own or, for a shipped agent, the one that it was shipped from.
 func (s *Session) home() (*git.Repo, error) {
+	if s.guest != nil {
+		return s.guest.home, nil
+	}
 	repo, err := s.Repo()
 	if err != nil {
 		return nil, err

@@ -56,6 +56,7 @@ func (s *Session) project(ctx context.Context) (p *ship.Project, err error) {
 	p.Repo, _ = s.home()
 	p.Ledger, _ = s.ledgerIfAny()
 	p.Store, _ = s.storeDir()
+	p.Supervise = supervisor(p)
 	return p, nil
 }
 

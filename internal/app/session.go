@@ -19,6 +19,7 @@ type Session struct {
 	As      string         // the approver whom the person signs as, or ""
 	Remarks io.Writer      // progress and warnings
 
+	guest  *guest // nil unless the call came over an agent's socket
 	repo   *git.Repo
 	git    *git.Objects
 	opened []io.Closer

@@ -35,19 +35,24 @@ and land it on this branch. Nothing is pushed.
 At a terminal it asks at each gate. Otherwise it exits 3 there; a human runs
 "steer review" and "steer approve", and the next "steer ship" goes on.
 
-CMD is run by sh -c in a checkout of its own, with the brief on stdin. STEER_TASK
+The agent is confined to a checkout of its own. CMD is run there by sh -c, with the
+brief on stdin, and may read the files and variables that it names. STEER_TASK
 names the task, and STEER_REVIEW the file for the agent's review.`,
-		Example: `  steer ship --agent-cmd 'my-agent --prompt "$(cat)"'`,
+		Example: `  steer ship --agent claude
+  steer ship --all --jobs 4 --agent 'codex --model gpt-5.5'
+  steer ship --agent-cmd 'my-agent --prompt "$(cat)"'`,
 	}
-	cmd.Flags().StringVar(&in.AgentCmd, "agent-cmd", "", "the agent's `CMD`; its exit submits the work")
+	cmd.Flags().StringVar(&in.Agent, "agent", "", "the client to run headless, by `NAME`: claude, codex or gemini")
+	cmd.Flags().StringVar(&in.AgentCmd, "agent-cmd", "", "any other agent's `CMD`; its exit submits the work")
+	cmd.MarkFlagsMutuallyExclusive("agent", "agent-cmd")
 	cmd.Flags().BoolVar(&in.All, "all", false, "go on to other tasks until nothing more can be done")
 	cmd.Flags().IntVar(&in.Jobs, "jobs", 1, "work on up to `N` tasks at once, where their declared files do not overlap")
 	cmd.Flags().BoolVar(&in.Wait, "wait", false, "stay until verdicts are given elsewhere, instead of exiting 3")
 	cmd.Flags().BoolVar(&in.Branch, "branch", false, "leave the change on a branch steer/ID, for a pull request")
-	confinementFlag(cmd, &in.Confinement)
+	cmd.Flags().BoolVar(&in.Unconfined, "unconfined", false, "run the agent and the checks with no sandbox, and say so in the packet")
 	sh.signerFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		in.ID = optional(args)
+		in.ID, in.From = optional(args), sh.path(".")
 		return call(sh, cmd, app.Ship, in, func(p *page, s *ship.Shipment) {
 			for _, progress := range s.Tasks {
 				if showProgress(p, progress); progress.Said == "" {

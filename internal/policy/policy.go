@@ -37,6 +37,7 @@ type Policy struct {
 	Approvers  []Approver     `yaml:"approvers"`
 	Checks     Checks         `yaml:"checks"`
 	Sandbox    sandbox.Grants `yaml:"sandbox"`
+	Agent      Agent          `yaml:"agent"`
 	Ship       Ship           `yaml:"ship"`
 	Verify     Verify         `yaml:"verify"`
 	History    []string       `yaml:"history"` // tasks that were past a gate at adoption
@@ -99,7 +100,7 @@ func (p *Policy) validate() error {
 	if p.Ship.AttemptTime < 0 {
 		return errors.New("ship.attempt_time is negative")
 	}
-	return errors.Join(p.Checks.Validate(), p.Sandbox.Validate())
+	return errors.Join(p.Checks.Validate(), p.Sandbox.Validate(), p.Agent.Validate())
 }
 
 // CheckName refuses a name that cannot stand in a file name or a list of signers.

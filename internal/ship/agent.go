@@ -9,16 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
+	"steersman/internal/agent"
 	"steersman/internal/disk"
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
-	"steersman/internal/git"
 	"steersman/internal/home"
-	"steersman/internal/loop"
-	"steersman/internal/sandbox"
 	"steersman/internal/task"
+	"steersman/internal/text"
 )
 
 // attemptDir is the folder of a task's attempts. It lies outside the user's
@@ -27,27 +25,24 @@ type attemptDir string
 
 func (d *docket) attempt() attemptDir {
 	repository := fmt.Sprintf("%.8x", sha256.Sum256([]byte(d.Repo.Common)))
-	return attemptDir(filepath.Join(home.State(), "work", repository, d.id))
+	state, err := filepath.EvalSymlinks(home.State()) // the agent sees paths without links
+	if err != nil {
+		state = home.State()
+	}
+	return attemptDir(filepath.Join(state, "work", repository, d.id))
 }
 
 func (a attemptDir) checkout() string { return filepath.Join(string(a), "checkout") }
-func (a attemptDir) review() string   { return filepath.Join(string(a), "review.md") }
+func (a attemptDir) outbox() string   { return filepath.Join(string(a), "out") }
+func (a attemptDir) review() string   { return filepath.Join(a.outbox(), "review.md") }
+func (a attemptDir) own() string      { return filepath.Join(string(a), "agent") }
 func (a attemptDir) previous() string { return filepath.Join(string(a), "previous.patch") }
 func (a attemptDir) base() string     { return filepath.Join(string(a), "base") }
 
-// clear removes the checkout, even where the agent's tools left folders read-only.
+// clear removes what the agent could write of its work.
 func (a attemptDir) clear() error {
 	_ = os.Remove(a.base()) // first, so that half a checkout is never taken for work
-	if os.RemoveAll(a.checkout()) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(a.checkout(), func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what still resists
-		}
-		return nil
-	})
-	return os.RemoveAll(a.checkout())
+	return cmp.Or(agent.Remove(a.checkout()), agent.Remove(a.outbox()))
 }
 
 // collect hashes what the agent left, and keeps it as a patch for a later brief.
@@ -125,30 +120,23 @@ func (d *docket) prepare(ctx context.Context) (briefing, error) {
 
 // runAgent gives the agent one attempt, and returns its work. That is nil if
 // the flight ended meanwhile, as it does when the agent hands the task back.
-func (d *docket) runAgent(ctx context.Context, command string) (*work, error) {
+func (d *docket) runAgent(ctx context.Context, opts Options) (*work, error) {
 	b, err := d.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.transact(ctx, func() error { return cmp.Or(d.do(loop.Event{Kind: loop.Attempt}), d.renewClaim()) }); err != nil {
-		return nil, err
-	}
-	dir, budget := d.attempt(), d.loop.Contract.Budget
-	d.remark("%s: attempt %d by the agent", d.id, d.loop.Attempts)
-	result, err := sandbox.Run(ctx, sandbox.Command{
-		Args: []string{"sh", "-c", command}, Dir: dir.checkout(), Timeout: budget.AttemptTime, Unconfined: true,
-		Env: []string{"STEER_TASK=" + d.id, "STEER_REVIEW=" + dir.review(), "STEER_ACTOR=agent", "PWD=" + dir.checkout()}, Unset: git.Steering,
-		Stdin: strings.NewReader(d.brief(b)), Stdout: d.Remarks, Stderr: d.Remarks,
-	})
+	launch, err := d.launchOf(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.refresh(ctx); err != nil {
+	result, err := d.persevere(ctx, launch, d.brief(b))
+	if err != nil {
 		return nil, err
 	}
 	if err := d.readTask(); err != nil {
 		return nil, err
 	}
+	dir := d.attempt()
 	w, err := d.collect(ctx)
 	switch {
 	case err != nil:
@@ -157,33 +145,91 @@ func (d *docket) runAgent(ctx context.Context, command string) (*work, error) {
 		return nil, dir.clear()
 	case w == nil:
 		return nil, fault.Refuse("the agent's checkout is gone").Next("steer ship %s", d.id)
-	case (result.Exit == 126 || result.Exit == 127) && len(w.Files) == 0:
+	case len(w.Files) > 0 || result.Exit == 0 || result.Limit != "":
+	case len(result.Denials) > 0:
+		return nil, fault.Input("the agent failed (exit %d) after the sandbox refused it something, and changed nothing", result.Exit).
+			Next("grant what it needs, as shown above, and run `steer ship` again")
+	case result.Exit == 126 || result.Exit == 127:
 		return nil, fault.Input("the agent's command could not be run (exit %d), and changed nothing", result.Exit).
-			Next("mend --agent-cmd, which runs in the task's own checkout, and run `steer ship` again")
-	case result.TimedOut:
-		w.Notes = append(w.Notes, fmt.Sprintf("The agent was stopped after %s, perhaps before it had finished.", budget.AttemptTime))
-	case result.Exit != 0:
-		w.Notes = append(w.Notes, fmt.Sprintf("The agent ended with exit code %d, perhaps before it had finished.", result.Exit))
+			Next("mend the command, which runs in the task's own checkout, and run `steer ship` again")
+	case opts.Agent != "" && result.Turns == 0:
+		return nil, fault.Input("%s failed (exit %d) before its first turn", opts.Agent, result.Exit).Next("mend what it says above, and run `steer ship` again")
 	}
+	w.Notes = append(w.Notes, agentNotes(result, launch)...)
 	if w.Review, err = readReview(dir); err != nil {
 		w.Notes = append(w.Notes, fmt.Sprintf("The agent's review could not be read: %v.", err))
 	}
 	return w, nil
 }
 
-func readReview(dir attemptDir) (string, error) {
-	info, err := os.Lstat(dir.review())
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", nil
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular() || info.Size() > task.MaxSize:
-		return "", errors.New("it is too large, or not a plain file")
+// launchOf describes the run of an agent in the checkout that prepare has made.
+func (d *docket) launchOf(ctx context.Context, opts Options) (agent.Launch, error) {
+	dir := d.attempt()
+	commit, err := os.ReadFile(dir.base())
+	if err != nil {
+		return agent.Launch{}, err
 	}
-	data, err := os.ReadFile(dir.review())
+	rules, err := d.bind(ctx, &work{Commit: string(commit)})
+	if err != nil {
+		return agent.Launch{}, err
+	}
+	l := agent.Launch{
+		Client: opts.Agent, Command: opts.AgentCmd, Repo: d.home, Checkout: dir.checkout(), From: cmp.Or(opts.From, d.Repo.Root), Folder: dir.own(),
+		Lend: rules.Checks.Lend, Time: d.loop.Contract.Budget.AttemptTime, Unconfined: d.Unconfined,
+		Env:      []string{"STEER_TASK=" + d.id, "STEER_REVIEW=" + dir.review()},
+		Readable: []string{dir.previous()}, Writable: []string{dir.outbox()}, Hidden: []string{d.Store},
+		Stdout: d.Remarks, Stderr: d.Remarks, Handler: d.Supervise(d.home, dir.checkout()),
+	}
+	l.Rules, err = agent.WithSettings(rules.ForAgent())
+	return l, err
+}
+
+// agentNotes tells the reviewer how the agent ran, and how it ended.
+func agentNotes(r agent.Result, l agent.Launch) []string {
+	notes := []string{fmt.Sprintf("The agent ran confined (sandbox: %s).", r.Level)}
+	if l.Unconfined {
+		notes[0] = "The agent ran unconfined: it could read and write all that you can."
+	}
+	const cut = ", perhaps before it had finished."
+	switch {
+	case r.OutOfTurns:
+		return append(notes, "The agent was stopped after "+text.Count(l.Rules.MostTurns(), "turn")+cut)
+	case r.TimedOut:
+		return append(notes, "The agent was stopped after "+l.Time.String()+cut)
+	case r.Limit != "":
+		return append(notes, "The agent was stopped at its limit on "+string(r.Limit)+cut)
+	case r.Exit != 0:
+		return append(notes, fmt.Sprintf("The agent ended with exit code %d%s", r.Exit, cut))
+	}
+	return notes
+}
+
+func readReview(dir attemptDir) (string, error) {
+	root, err := os.OpenRoot(dir.outbox())
 	if err != nil {
 		return "", err
 	}
+	defer root.Close()
+	data, err := agent.ReadPlain(root, filepath.Base(dir.review()), task.MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
 	return decodeReview(data)
+}
+
+// Owns refuses a task that is not for the caller to act on: for a shipped agent
+// any but its own, and for one in the user's checkout, any that is in flight elsewhere.
+func (p *Project) Owns(ctx context.Context, id string) error {
+	d, err := p.open(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case p.lent() && filepath.Base(filepath.Dir(p.Caller.Root)) != d.id:
+		return fault.Refuse("a shipped agent works on the one task in its brief, and that is not %s", d.id)
+	case !p.lent() && d.rec.Flying && (d.rec.flight.Shipped || d.home.Root != p.Repo.Root):
+		return fault.Refuse("%s is being worked on elsewhere", d.id).Next("steer task next")
+	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 
+	"steersman/internal/agent"
 	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
@@ -32,7 +33,9 @@ type Project struct {
 	Remarks io.Writer
 	Desk    *verdict.Desk // nil unless a human can be asked
 
-	Unconfined bool // run checks without a sandbox
+	Unconfined bool // run checks and agents without a sandbox
+	// Supervise returns what answers an agent that works in checkout, for the user's checkout home.
+	Supervise func(home *git.Repo, checkout string) agent.Handler
 
 	folders map[string]*task.Folder
 }

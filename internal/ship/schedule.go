@@ -274,7 +274,7 @@ func (s *schedule) finished(p *Progress) {
 		return
 	}
 	kind := fault.KindOf(p.outcome)
-	s.last[p.ID], s.halted = p, s.halted || kind == fault.Invalid || kind == fault.Broken
+	s.last[p.ID], s.halted = p, s.halted || errors.Is(p.outcome, errOutage) || kind == fault.Invalid || kind == fault.Broken
 	if !s.opts.All && s.opts.Jobs == 1 {
 		return
 	}
@@ -297,7 +297,7 @@ func (s *schedule) waiting(evenDeferred bool) []string {
 	return slices.DeleteFunc(slices.Clone(s.order), func(id string) bool {
 		_, running := s.running[id]
 		last := s.last[id]
-		return running || fault.KindOf(last.outcome) != fault.Waiting || s.deferred[id] && !evenDeferred
+		return running || fault.KindOf(last.outcome) != fault.Waiting || errors.Is(last.outcome, errOutage) || s.deferred[id] && !evenDeferred
 	})
 }
 
@@ -325,4 +325,4 @@ func (s *schedule) sit(ctx context.Context, ids []string) error {
 }
 
 // hasAgent reports whether work can be given to anyone.
-func (o Options) hasAgent() bool { return o.AgentCmd != "" }
+func (o Options) hasAgent() bool { return o.Agent != "" || o.AgentCmd != "" }

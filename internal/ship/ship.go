@@ -18,8 +18,10 @@ type Options struct {
 	All      bool   `json:"all"`       // go on until nothing more can be done
 	Jobs     int    `json:"jobs"`      // how many tasks at once
 	Wait     bool   `json:"wait"`      // stay for verdicts that are given elsewhere
+	Agent    string `json:"agent"`     // a client that steer knows, in place of AgentCmd
 	AgentCmd string `json:"agent_cmd"` // for sh -c; only needed while there is work to do
 	Branch   bool   `json:"branch"`    // land on a new branch
+	From     string `json:"-"`         // the folder in which AgentCmd was typed
 }
 
 // shipOne takes one task as far as it can go without a human.
@@ -57,7 +59,7 @@ func (p *Project) shipOne(ctx context.Context, id string, opts Options) (*Progre
 }
 
 func errNoAgent(id string) error {
-	return fault.Input("%s needs an agent to work on it", id).Next("steer ship --agent-cmd CMD")
+	return fault.Input("%s needs an agent to work on it", id).Next("steer ship --agent claude|codex|gemini, or --agent-cmd CMD")
 }
 
 // launch opens a shipped flight from the tip of the current branch.
@@ -177,7 +179,7 @@ func (d *docket) tryAgent(ctx context.Context, opts Options) error {
 	if !opts.hasAgent() {
 		return errNoAgent(d.id)
 	}
-	w, err := d.runAgent(ctx, opts.AgentCmd)
+	w, err := d.runAgent(ctx, opts)
 	if err != nil || w == nil {
 		return err
 	}
@@ -208,7 +210,7 @@ func (d *docket) recheck(ctx context.Context, w *work, where string) error {
 		return nil
 	case found.Result == evidence.Inconclusive:
 		return fault.Refuse("%w", d.judged(found)).
-			Next("mend the cause and run `steer ship %s`; with --agent-cmd, the agent gets another attempt", d.id)
+			Next("mend the cause and run `steer ship %s`; with --agent or --agent-cmd, the agent gets another attempt", d.id)
 	case d.card.Status == task.Implementing:
 		return nil
 	}

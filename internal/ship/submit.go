@@ -31,6 +31,9 @@ type Progress struct {
 // Outcome is the refusal or wait that the task ended in, or nil.
 func (p *Progress) Outcome() error { return p.outcome }
 
+// SetOutcome restores it after a trip as JSON.
+func (p *Progress) SetOutcome(err error) { p.outcome = err }
+
 func (d *docket) progress(said string, outcome error) *Progress {
 	p := &Progress{Card: d.card, Waiting: d.gate(), Said: said, outcome: outcome, since: d.rec.Since}
 	if n := len(d.rec.history); n > 0 {

@@ -1,0 +1,213 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"steersman/internal/disk"
+)
+
+// maxSettings is far above any client's settings file.
+const maxSettings = 64 << 20
+
+// ReadPlain reads a file that an agent may have written, or replaced by anything
+// else. It follows no link out of root, and waits on no pipe.
+func ReadPlain(root *os.Root, name string, limit int64) ([]byte, error) {
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, cmp.Or(err, errors.New("it is too large, or not a plain file"))
+	}
+	return io.ReadAll(io.LimitReader(f, limit))
+}
+
+// Remove removes a folder of an agent's, even where its tools left parts read-only.
+func Remove(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what still resists
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// source returns the user's own folder of the client.
+func (c *client) source() string {
+	dir, _ := os.UserHomeDir() // without one there is nothing to copy
+	moved := os.Getenv(c.moved)
+	if moved == "" || c.name == "gemini" { // whose variable stands for the home
+		return filepath.Join(cmp.Or(moved, dir, os.DevNull), c.folder)
+	}
+	return moved
+}
+
+// makeHome gives the agent a home with its client's settings and login, and
+// none of the user's conversations. Nothing but a refreshed login comes back.
+func (r *run) makeHome(ctx context.Context) error {
+	if r.Unconfined {
+		return nil
+	}
+	// A supervisor that was killed may have left a login that is newer than the user's.
+	for _, c := range clients {
+		if l := r.loginOf(c); exists(l.agreed) {
+			_ = l.sync() // or else the user's own stands
+		}
+	}
+	if !r.Keep {
+		if err := Remove(r.Folder); err != nil {
+			return err
+		}
+		r.undo = append(r.undo, func() error {
+			if r.Keep {
+				return nil
+			}
+			return Remove(r.Folder)
+		})
+	}
+	if err := os.MkdirAll(r.box.Home, 0o700); err != nil {
+		return err
+	}
+	return r.inHome(func(home *os.Root) error {
+		for _, c := range r.clients {
+			if err := cmp.Or(r.settleIn(home, c), r.shareLogin(ctx, c)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// inHome works on the agent's home, in which an earlier run may have left links.
+func (r *run) inHome(do func(*os.Root) error) error {
+	home, err := os.OpenRoot(r.box.Home)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	return do(home)
+}
+
+func link(home *os.Root, name, target string) error {
+	return cmp.Or(home.MkdirAll(filepath.Dir(name), 0o700), home.RemoveAll(name), home.Symlink(target, name))
+}
+
+func (r *run) settleIn(home *os.Root, c *client) error {
+	r.box.Grants.Env = append(append([]string{}, c.env...), r.box.Grants.Env...)
+	r.box.Grants.Hosts = append(r.box.Grants.Hosts, c.hosts...)
+	for _, entry := range os.Environ() {
+		for _, pattern := range c.env {
+			if passed, _ := filepath.Match(pattern, entry[:max(0, strings.IndexByte(entry, '='))]); passed {
+				r.followSettings(entry)
+			}
+		}
+	}
+	if err := home.MkdirAll(c.folder, 0o700); err != nil {
+		return err
+	}
+	for _, pattern := range c.settings {
+		names, _ := fs.Glob(os.DirFS(c.source()), pattern) // the patterns are sound
+		for _, name := range names {
+			data, err := os.ReadFile(filepath.Join(c.source(), name))
+			if err != nil {
+				continue // a broken link, which the client would pass over too
+			}
+			if filepath.Ext(name) != ".md" {
+				r.followSettings(string(data))
+			}
+			if err := disk.WriteIn(home, filepath.Join(c.folder, name), data, 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range c.shelves {
+		if shelf := filepath.Join(c.source(), name); exists(shelf) {
+			r.box.Readable = append(r.box.Readable, shelf)
+			if err := link(home, filepath.Join(c.folder, name), shelf); err != nil {
+				return err
+			}
+		}
+	}
+	if c.name == "claude" {
+		return copyClaudeState(home, c, r.Checkout)
+	}
+	return nil
+}
+
+// followSettings grants the model endpoints and key variables that the user's own settings name.
+func (r *run) followSettings(settings string) {
+	pattern := regexp.MustCompile(`(?im)^[^#\n]*?(?:base_url"?\s*[:=]\s*["']?(https?://[^\s"']+)|\benv_key\s*=\s*["'](\w+))`)
+	for _, match := range pattern.FindAllStringSubmatch(strings.ReplaceAll(settings, ",", ",\n"), -1) {
+		endpoint, err := url.Parse(match[1])
+		if match[2] != "" || err != nil {
+			r.box.Grants.Env = append(r.box.Grants.Env, strings.Fields(match[2])...)
+			continue
+		}
+		host, port := endpoint.Hostname(), cmp.Or(endpoint.Port(), map[string]string{"http": "80", "https": "443"}[endpoint.Scheme])
+		if host == "localhost" || net.ParseIP(host).IsLoopback() {
+			r.box.Grants.Services = append(r.box.Grants.Services, port)
+		} else {
+			r.box.Grants.Hosts = append(r.box.Grants.Hosts, net.JoinHostPort(host, port))
+		}
+	}
+}
+
+// copyClaudeState copies the file in which Claude Code keeps the account, without
+// what it says of other projects. A home that has one keeps it.
+func copyClaudeState(home *os.Root, c *client, checkout string) error {
+	const name = ".claude.json"
+	data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv(c.moved), filepath.Dir(c.source())), name))
+	var state, projects map[string]json.RawMessage
+	if _, there := home.Lstat(name); there == nil || err != nil || json.Unmarshal(data, &state) != nil || state == nil {
+		return nil
+	}
+	_ = json.Unmarshal(state["projects"], &projects) // there may be none
+	delete(state, "projects")
+	if own := projects[checkout]; own != nil {
+		state["projects"], _ = json.Marshal(map[string]json.RawMessage{checkout: own})
+	}
+	if data, err = json.Marshal(state); err != nil {
+		return err
+	}
+	return disk.WriteIn(home, name, data, 0o600)
+}
+
+// finishHome makes steer, and what the command line names by ~, easy to find from the new home.
+func (r *run) finishHome(socket, search string) error {
+	quoted, err := syntax.Quote(search, syntax.LangPOSIX)
+	if err != nil {
+		return err
+	}
+	users, _ := os.UserHomeDir()
+	return r.inHome(func(home *os.Root) error {
+		for _, path := range r.named {
+			if name, err := filepath.Rel(users, path); err == nil && filepath.IsLocal(name) {
+				if _, err := home.Lstat(name); err != nil {
+					_ = link(home, name, path) // it fails below a folder that is linked already
+				}
+			}
+		}
+		// Clients run commands in login shells, where the system's profile resets PATH.
+		profile := []byte("export PATH=" + quoted + "\n")
+		return cmp.Or(link(home, socketLink, socket), home.RemoveAll(".profile"), home.WriteFile(".profile", profile, 0o600), link(home, ".zprofile", ".profile"))
+	})
+}
