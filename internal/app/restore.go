@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/policy"
 	"steersman/internal/verdict"
@@ -44,6 +45,9 @@ var AcceptRestore = define("doctor --accept-restore", Human, func(ctx context.Co
 	}
 	if err != nil {
 		return r, err
+	}
+	if len(inForce.Chain) == 0 {
+		return r, fault.Refuse("there is no approver who could accept the loss").Next("move %s away, then run `steer memory init --anew`", store.Dir())
 	}
 	s.Person.Show(fmt.Sprintf("The store had %d rows, and keeps %d.\n%s\n", r.Loss.HadRows, r.Loss.KeepsRows, strings.Join(r.Loss.Damage, "\n")))
 	signer, err := s.desk().Unlock(inForce.Keys())

@@ -111,3 +111,22 @@ func (o *Objects) Replay(ctx context.Context, base, changed, onto string) (tree 
 	}
 	return "", nil, err
 }
+
+// ReplayFile is Replay for three versions of one file. A conflict gives an absent one.
+func (o *Objects) ReplayFile(ctx context.Context, base, changed, onto Entry) (Entry, error) {
+	var listing []byte
+	for _, e := range []Entry{base, changed, onto} {
+		listing = fmt.Appendf(listing, "%s blob %s\tfile\n\n", e.Mode, e.ID)
+	}
+	made, err := o.git.reading(listing).line(ctx, "mktree", "--batch")
+	if err != nil {
+		return Entry{}, err
+	}
+	trees := strings.Fields(made)
+	tree, conflicts, err := o.Replay(ctx, trees[0], trees[1], trees[2])
+	if err != nil || len(conflicts) > 0 {
+		return Entry{}, err
+	}
+	files, err := o.List(ctx, tree)
+	return files["file"], err
+}

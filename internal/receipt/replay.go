@@ -19,10 +19,11 @@ const maxHunks = 16
 type replayer struct {
 	o       *git.Objects
 	parents map[string][]git.Entry // a blob → the versions that approved steps made it from
+	present map[string]bool
 }
 
 func newReplayer(o *git.Objects, changes []Change) *replayer {
-	r := &replayer{o: o, parents: map[string][]git.Entry{}}
+	r := &replayer{o: o, present: map[string]bool{}, parents: map[string][]git.Entry{}}
 	for _, c := range changes {
 		for _, f := range c.Files {
 			if f.Old.Regular() {
@@ -74,11 +75,11 @@ func (r *replayer) leads(ctx context.Context, steps []step, start, end git.Entry
 		}
 		// Forward alone would let a step through that was there already, with
 		// whatever came along with it. Backward, it must give what was approved.
-		next, err := r.merge(ctx, s.old, s.new, now)
+		next, err := r.o.ReplayFile(ctx, s.old, s.new, now)
 		if err != nil || next.Absent() {
 			return false, err
 		}
-		if back, err := r.merge(ctx, now, next, s.old); back != s.new {
+		if back, err := r.o.ReplayFile(ctx, now, next, s.old); back != s.new {
 			return false, err
 		}
 		now = next
@@ -86,32 +87,19 @@ func (r *replayer) leads(ctx context.Context, steps []step, start, end git.Entry
 	return now == end, nil
 }
 
-// merge replays the edit from base to changed on another version. A conflict gives an absent one.
-func (r *replayer) merge(ctx context.Context, base, changed, onto git.Entry) (git.Entry, error) {
-	const name = "file"
-	var trees []string
-	for _, e := range []git.Entry{base, changed, onto} {
-		tree, err := r.o.Edit(ctx, r.o.EmptyTree(), map[string]git.Entry{name: e})
-		if err != nil {
-			return git.Entry{}, err
-		}
-		trees = append(trees, tree)
-	}
-	tree, conflicts, err := r.o.Replay(ctx, trees[0], trees[1], trees[2])
-	if err != nil || len(conflicts) > 0 {
-		return git.Entry{}, err
-	}
-	files, err := r.o.List(ctx, tree)
-	return files[name], err
+// has remembers what is at hand, since objects never go away.
+func (r *replayer) has(ctx context.Context, id string) bool {
+	r.present[id] = r.present[id] || r.o.Has(ctx, id)
+	return r.present[id]
 }
 
 // rebuild reports whether want is a file whose content is at hand, or could be
 // made from one of its ancestors and what happened between start and end.
 func (r *replayer) rebuild(ctx context.Context, want, start, end git.Entry) (bool, error) {
-	if !want.Regular() || r.o.Has(ctx, want.ID) {
+	if !want.Regular() || r.has(ctx, want.ID) {
 		return want.Regular(), nil
 	}
-	if !start.Regular() || !end.Regular() || !r.o.Has(ctx, end.ID) {
+	if !start.Regular() || !end.Regular() || !r.has(ctx, end.ID) {
 		return false, nil
 	}
 	ancestors := slices.Clone(r.parents[want.ID])
@@ -122,10 +110,10 @@ func (r *replayer) rebuild(ctx context.Context, want, start, end git.Entry) (boo
 				ancestors = append(ancestors, older)
 			}
 		}
-		if !r.o.Has(ctx, from.ID) || !r.o.Has(ctx, start.ID) {
+		if !r.has(ctx, from.ID) || !r.has(ctx, start.ID) {
 			continue
 		}
-		back, err := r.merge(ctx, start, end, from)
+		back, err := r.o.ReplayFile(ctx, start, end, from)
 		if err != nil {
 			return false, err
 		}

@@ -50,7 +50,7 @@ type Task struct {
 	Clauses   []Clause    `json:"clauses"`
 	Criteria  []Criterion `json:"criteria"`
 	EdgeCases []string    `json:"edge_cases"`
-	Files     []string    `json:"files"` // new_files and modified_files
+	Files     []string    `json:"files"` // new_files, modified_files and service
 }
 
 // Clause is one normative statement.
@@ -115,7 +115,7 @@ func parse(path string, data []byte) (*Task, error) {
 	}
 	t := &Task{Summary: summary, Text: doc.Text, Clauses: clauses(doc), EdgeCases: edgeCases(doc), Files: []string{}}
 	t.Criteria = criteria(doc, t.Clauses)
-	for _, name := range []string{"new_files", "modified_files"} {
+	for _, name := range []string{"new_files", "modified_files", "service"} {
 		field, _ := doc.Front.Field(name)
 		files, _ := field.Values()
 		for _, file := range files {
