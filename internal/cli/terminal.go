@@ -44,8 +44,15 @@ func (t terminal) Ask(prompt string) (string, error) {
 }
 
 func (t terminal) Secret(prompt string) ([]byte, error) {
-	defer t.Show("\n")
-	return t.read(prompt, func() ([]byte, error) { return term.ReadPassword(int(t.tty.Fd())) })
+	return t.read("", func() ([]byte, error) {
+		// The echo goes off before the prompt shows, or a quick answer would be seen.
+		state, err := term.MakeRaw(int(t.tty.Fd()))
+		if err != nil {
+			return nil, err
+		}
+		secret, err := term.NewTerminal(t.tty, "").ReadPassword(text.Escape(prompt))
+		return []byte(secret), errors.Join(err, term.Restore(int(t.tty.Fd()), state))
+	})
 }
 
 // read waits for an answer, and leaves the terminal as it was if interrupted.

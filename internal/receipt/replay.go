@@ -36,6 +36,12 @@ func newReplayer(o *git.Objects, changes []Change) *replayer {
 
 // findStart returns the index of the first of starts that t's steps turn into end, or -1.
 func (r *replayer) findStart(ctx context.Context, t *track, starts []git.Entry, end git.Entry) (int, error) {
+	// What a step began from may be a merge of earlier ones, which no receipt names.
+	for i, s := range t.steps {
+		if i > 0 && t.steps[0].old.Regular() {
+			r.parents[s.old.ID] = append(r.parents[s.old.ID], t.steps[0].old)
+		}
+	}
 	steps := join(t.steps)
 	if len(steps) == 1 && len(starts) == 1 && starts[0] == end && end == steps[0].new {
 		return 0, nil // it landed before this history began, and is as approved

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -213,32 +212,18 @@ func (s *schedule) admits(ctx context.Context, id string) ([]string, bool) {
 		files = t.Files
 	}
 	for _, held := range s.running {
-		if held == nil || files == nil && len(held) > 0 || overlap(files, held) {
+		if held == nil || files == nil && len(held) > 0 || task.Overlap(files, held) {
 			return nil, false
 		}
 	}
 	if m := s.board.marks[stream(id)]; m == nil || !m.Flying {
 		for _, other := range s.board.flying() {
-			if t, err := s.tasks(s.Repo).Load(other); ctx.Err() != nil || err == nil && overlap(files, t.Files) {
+			if t, err := s.tasks(s.Repo).Load(other); ctx.Err() != nil || err == nil && task.Overlap(files, t.Files) {
 				return nil, false
 			}
 		}
 	}
 	return files, true
-}
-
-// overlap reports whether two lists of declared files, folders or patterns can name one file.
-func overlap(a, b []string) bool {
-	covers := func(pattern, file string) bool {
-		pattern, file = path.Clean(pattern), path.Clean(file)
-		if i := strings.IndexAny(pattern, "*?[{"); i >= 0 {
-			return strings.HasPrefix(file, pattern[:i])
-		}
-		return pattern == "." || strings.HasPrefix(file+"/", pattern+"/")
-	}
-	return slices.ContainsFunc(a, func(x string) bool {
-		return slices.ContainsFunc(b, func(y string) bool { return covers(x, y) || covers(y, x) })
-	})
 }
 
 func (s *schedule) start(ctx context.Context, id string, files []string) {

@@ -127,7 +127,7 @@ func (v *verifier) backing(r *revision, t *task.Task) (*verdict.Statement, recei
 	}
 	standing := receipt.Weigh(t.ID, all.Verdicts, func(signed verdict.Verdict) (verdict.Statement, error) {
 		if slices.Contains(old.Verdicts, signed) {
-			return v.chain.Check(signed, 0)
+			return v.checkOld(signed)
 		}
 		return v.check(signed)
 	})
@@ -174,6 +174,24 @@ func (v *verifier) checkGates(head *revision) {
 			v.fail(id, "restore its receipt", "its receipt does not list the files that were approved")
 			continue
 		}
-		v.covering = append(v.covering, covering{t, s, change, standing.Waived(change.Digest())})
+		c := covering{task: t, statement: s, change: change, waived: standing.Waived(change.Digest())}
+		if before != nil && before.Status.PastGate() {
+			c.skipLanded(old, receipt.Weigh(id, old.Verdicts, v.checkOld).Review)
+		}
+		v.covering = append(v.covering, c)
+	}
+}
+
+// skipLanded leaves of a change what it adds to an earlier version of it, which the base holds.
+func (c *covering) skipLanded(old *receipt.Receipt, approved *verdict.Statement) {
+	if approved == nil {
+		return
+	}
+	landed, _ := old.Change(approved)
+	c.begun, c.change.Files = true, slices.Clone(c.change.Files)
+	for i, f := range c.change.Files {
+		if at := slices.IndexFunc(landed.Files, func(l git.Change) bool { return l.Path == f.Path && l.Old == f.Old }); at >= 0 {
+			c.change.Files[i].Old, c.change.Files[i].From = landed.Files[at].New, ""
+		}
 	}
 }

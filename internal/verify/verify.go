@@ -84,10 +84,16 @@ type covering struct {
 	statement *verdict.Statement
 	change    receipt.Change
 	waived    []string
+	begun     bool // the base holds an earlier version of the change
 }
 
 func (v *verifier) fail(subject, next, format string, args ...any) {
 	v.Failures = append(v.Failures, Failure{subject, fmt.Sprintf(format, args...), next})
+}
+
+// checkOld is check for a verdict that the base holds, whose approver may have left since.
+func (v *verifier) checkOld(signed verdict.Verdict) (verdict.Statement, error) {
+	return v.chain.Check(signed, 0)
 }
 
 func (v *verifier) check(signed verdict.Verdict) (verdict.Statement, error) {
@@ -220,6 +226,7 @@ func (v *verifier) rerun(ctx context.Context, r check.Request, history receipt.H
 			if len(v.covering) > 1 {
 				criterion.ID = c.task.ID + " " + criterion.ID
 			}
+			criterion.Keeps = criterion.Keeps || c.begun
 			r.Criteria = append(r.Criteria, criterion)
 		}
 	}
