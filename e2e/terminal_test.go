@@ -17,7 +17,7 @@ func (w *world) atTerminal(dialogue []string, args ...string) result {
 	must(w.t, err)
 	defer func() { _ = tty.Close() }()
 	// Only a hung test gets this far.
-	watchdog := time.AfterFunc(3*time.Minute, func() { _ = cmd.Process.Kill() })
+	watchdog := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
 	defer watchdog.Stop()
 
 	var screen string
