@@ -16,16 +16,16 @@ perks:
       TOKEN_FILE: {type: file, required: true, description: a private file with its principal's token}
       SKILLS: {description: the skills of its chip}
       MODE: {description: compose or mount}
-      SKILL_DIR: {description: the chip to mount}
+      SKILL_DIR: {type: dir, description: the chip to mount}
       PRINCIPAL_ID: {description: the name of its principal}
-      PORT: {description: its port}
+      PORT: {type: integer, description: its port on loopback; by default the system picks one}
       ROLE: {description: its role in the roster}
       MAX_TIER: {description: the least trusted tier of perk that its principal may claim}
-      CREDITS: {description: its principal's credits}
+      CREDITS: {description: credits to move from the caller's account to its principal's}
       PARENT_FLEET_TIER: &ignored {description: "accepted from cyberware's clients; the node goes by what it knows"}
       PARENT_CHIP_DIR: *ignored
       FLEET_FILE: *ignored
-      MONITOR_TOKEN_FILE: {type: file, description: a private file with its monitor's token}
+      MONITOR_TOKEN_FILE: *ignored
     outputs: [deploy.json]
     test: &untested {skip: only a running node does this}
   - id: status

@@ -57,7 +57,9 @@ func Seal(key ed25519.PrivateKey, kind string, statement any) (*Envelope, error)
 
 // Open reads the statement, if key signed it as one of that kind.
 func (e *Envelope) Open(key ed25519.PublicKey, kind string, statement any) error {
-	valid := func(s Signature) bool { return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, e.signed(), s.Sig) }
+	valid := func(s Signature) bool {
+		return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, e.signed(), s.Sig)
+	}
 	switch {
 	case e == nil:
 		return errors.New("it is not signed")

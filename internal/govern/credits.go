@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"steersman/internal/chip"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 )
@@ -212,7 +213,7 @@ type Prices map[string]Amount
 
 // of returns a perk's price; own is what the perk itself asks, if anything.
 func (p Prices) of(skill, perk, own string) (Amount, error) {
-	namespace, bare := splitSkill(skill)
+	namespace, bare := chip.Namespace(skill), chip.Name(skill)
 	for _, key := range []string{skill + "/" + perk, bare + "/" + perk, skill, bare, namespace} {
 		if price, ok := p[key]; ok {
 			return price, nil

@@ -3,9 +3,7 @@ package govern
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"steersman/internal/chip"
 	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
@@ -41,12 +40,16 @@ type Principal struct {
 	ACL      *ACL    `json:"acl,omitempty"` // nil allows everything
 	// Limits, if nil, are the node's own.
 	Limits *exod.Limits `json:"limits,omitempty"`
+
+	aclSHA string
 }
+
+// Nobody returns the principal named Local.
+func Nobody() *Principal { return &Principal{Name: Local, LocalDev: true} }
 
 // Digest is the SHA-256 of a token, in hex. Only that is ever stored.
 func Digest(token string) string {
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
+	return chip.Hash([]byte(token))
 }
 
 // NewToken returns 32 random bytes as text.
@@ -96,6 +99,7 @@ func (r *roll) reduce(row ledger.Row) error {
 	if err := json.Unmarshal(row.Extra, p); err != nil {
 		return fmt.Errorf("row %d, for %s: %w", row.Seq, row.Path, err)
 	}
+	p.aclSHA = chip.Digest(p.scope())
 	if old := r.byName[p.Name]; old != nil {
 		delete(r.byToken, old.TokenSHA)
 	}
@@ -137,13 +141,32 @@ func (r *Registry) current(ctx context.Context) (*roll, error) {
 	return next, nil
 }
 
-// List returns all principals by name, revoked ones too.
-func (r *Registry) List(ctx context.Context) ([]*Principal, error) {
+// Listed is a principal with its credits, if it is metered.
+type Listed struct {
+	*Principal
+	*Account
+	Balance *Amount `json:"balance,omitempty"`
+}
+
+// Accounts returns all principals by name, revoked ones too.
+func (r *Registry) Accounts(ctx context.Context) ([]Listed, error) {
 	roll, err := r.current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return slices.SortedFunc(maps.Values(roll.byName), func(a, b *Principal) int { return strings.Compare(a.Name, b.Name) }), nil
+	all := []Listed{}
+	for _, name := range slices.Sorted(maps.Keys(roll.byName)) {
+		listed := Listed{Principal: roll.byName[name]}
+		if listed.Metered {
+			account, _, err := ReadAccount(ctx, r.ledger, name)
+			if err != nil {
+				return nil, err
+			}
+			listed.Account, listed.Balance = &account, new(account.Balance())
+		}
+		all = append(all, listed)
+	}
+	return all, nil
 }
 
 // Any reports whether there ever was a principal. Revoking the last one does not open a node.
@@ -176,7 +199,7 @@ func (r *Registry) Authenticate(ctx context.Context, token string) (*Principal, 
 		return nil, err
 	}
 	if roll.version == 0 {
-		return &Principal{Name: Local, LocalDev: true}, nil
+		return Nobody(), nil
 	}
 	if p := roll.byToken[Digest(token)]; p != nil && token != "" {
 		return p, nil

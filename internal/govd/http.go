@@ -1,0 +1,272 @@
+package govd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"mime"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"steersman/internal/exod"
+	"steersman/internal/fault"
+	"steersman/internal/fleet"
+	"steersman/internal/govern"
+	"steersman/internal/govern/client"
+)
+
+type object = map[string]any
+
+func reply(w http.ResponseWriter, status int, body any) {
+	w.Header()["Content-Type"] = []string{"application/json"}
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(body) // the caller has gone
+}
+
+func complain(w http.ResponseWriter, status int, why string) { reply(w, status, object{"error": why}) }
+
+// answer sends body, or err with the status that its kind stands for.
+func (s *server) answer(w http.ResponseWriter, body any, err error) {
+	switch kind := fault.KindOf(err); {
+	case err == nil:
+		reply(w, http.StatusOK, body)
+	case errors.Is(err, govern.ErrNoRun):
+		complain(w, http.StatusNotFound, govern.ErrNoRun.Error())
+	case kind == fault.Invalid:
+		complain(w, http.StatusBadRequest, err.Error())
+	case kind == fault.Refused:
+		complain(w, http.StatusForbidden, err.Error())
+	default:
+		complain(w, http.StatusServiceUnavailable, s.broken(err))
+	}
+}
+
+func hostname(r *http.Request) string { return (&url.URL{Host: r.Host}).Hostname() }
+
+// guard keeps web pages out. A browser names the page in Origin or
+// Sec-Fetch-Site, and a page that has pointed its own name at loopback shows in Host.
+func (s *server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header()["X-Content-Type-Options"], w.Header()["Cache-Control"] = []string{"nosniff"}, []string{"no-store"}
+		origin, site, host := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site"), hostname(r)
+		switch {
+		case s.loopback && s.scheme == "http" && !client.Loopback(host) && !slices.Contains(s.advertised, host):
+			complain(w, http.StatusForbidden, "this node does not go by that Host; its operator can name one with --advertise")
+		case origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host, site != "" && site != "none" && site != "same-origin":
+			complain(w, http.StatusForbidden, "requests from web pages are refused")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *server) routes() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) { reply(w, http.StatusOK, s.readHealth(r.Context())) })
+	mux.HandleFunc("GET /catalog", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.node.Chip.Catalog()) })
+	mux.HandleFunc("POST /govern", s.govern)
+	mux.HandleFunc("GET /oversight", s.oversee)
+	mux.HandleFunc("GET /ledger/{run}", func(w http.ResponseWriter, r *http.Request) {
+		run, err := s.node.Open(r.Context(), r.PathValue("run"), cmp.Or(r.URL.Query().Get("token"), r.Header.Get(exod.TokenHeader)))
+		s.answer(w, run, err)
+	})
+	s.monitorRoutes(mux)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && r.Method != http.MethodPost {
+			complain(w, http.StatusNotImplemented, "only GET and POST are served")
+			return
+		}
+		reply(w, http.StatusNotFound, object{"error": "no such route", "path": r.URL.Path})
+	})
+	return mux
+}
+
+// stamped is the chip's hash, and when it was taken.
+type stamped struct {
+	sha string
+	at  time.Time
+}
+
+func (s *server) readHealth(ctx context.Context) fleet.Health {
+	sha := s.chipSHA.Load()
+	if sha == nil || time.Since(sha.at) > time.Second { // anyone may ask, and it takes a look at every file
+		sha = &stamped{s.node.Chip.SHA(), time.Now()}
+		s.chipSHA.Store(sha)
+	}
+	h := s.health
+	h.ChipSHA, h.Runs, h.Mode = sha.sha, s.allowed.Load(), "remote"
+	if !s.remote.Load() {
+		if remote, err := s.node.Principals.Any(ctx); err != nil {
+			h.Status = "broken"
+		} else if remote {
+			s.remote.Store(true)
+		} else {
+			h.Mode = "local"
+		}
+	}
+	return h
+}
+
+type bucketKey struct{ plane, token string }
+
+// caller returns the principal of a request that is within its rate on a plane.
+// Otherwise it answers the request itself, and returns nil.
+func (s *server) caller(w http.ResponseWriter, r *http.Request, plane string) *govern.Principal {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	p, err := s.node.Principals.Authenticate(r.Context(), strings.TrimSpace(token))
+	switch {
+	case errors.Is(err, govern.ErrUnknownToken):
+		unauthorized(w, err.Error())
+	case err != nil:
+		s.answer(w, nil, err)
+	case p.Rate == 0 || s.bucket(plane, p).Allow():
+		return p
+	default:
+		w.Header().Set("Retry-After", "1")
+		reply(w, http.StatusTooManyRequests, object{"error": "rate limit exceeded", "principal": p.Name})
+	}
+	return nil
+}
+
+func unauthorized(w http.ResponseWriter, why string) {
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	complain(w, http.StatusUnauthorized, why)
+}
+
+func (s *server) bucket(plane string, p *govern.Principal) *rate.Limiter {
+	key := bucketKey{plane, p.TokenSHA}
+	bucket, ok := s.buckets.Load(key)
+	if !ok {
+		bucket, _ = s.buckets.LoadOrStore(key, rate.NewLimiter(rate.Limit(p.Rate), p.Burst))
+	}
+	return bucket.(*rate.Limiter)
+}
+
+// decode reads one JSON object. Its errors quote nothing that was sent.
+func decode(data []byte, into any) error {
+	err := json.Unmarshal(data, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		field, _, _ := strings.Cut(wrong.Field, ".")
+		return errors.New("the field " + field + " has the wrong type")
+	}
+	if err != nil || strings.TrimSpace(string(data[:min(len(data), 64)])) == "null" {
+		return errors.New("it is not one JSON object of the protocol")
+	}
+	return nil
+}
+
+// receive reads a request's body. If it cannot, it answers the request itself.
+func receive(w http.ResponseWriter, r *http.Request, into any) bool {
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
+		complain(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
+		return false
+	}
+	var data []byte
+	err := error(&http.MaxBytesError{})
+	if r.ContentLength <= maxBody {
+		data, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	}
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		complain(w, http.StatusRequestEntityTooLarge, "a request holds at most 1 MiB")
+	} else if err != nil {
+		complain(w, http.StatusRequestTimeout, "the request did not arrive whole within "+sendTime.String())
+	} else if err = decode(data, into); err != nil {
+		complain(w, http.StatusBadRequest, err.Error())
+	}
+	return err == nil
+}
+
+func (s *server) govern(w http.ResponseWriter, r *http.Request) {
+	var claim govern.Claim
+	p := s.caller(w, r, "govern")
+	if p == nil || !receive(w, r, &claim) {
+		return
+	}
+	if s.node.StrictACL && p.Name == govern.Local {
+		complain(w, http.StatusServiceUnavailable, "this node serves only principals with an ACL, and has none")
+		return
+	}
+	claim.Traceparent = cmp.Or(claim.Traceparent, r.Header.Get("Traceparent"))
+	v, err := s.node.Claim(r.Context(), p, claim)
+	if err != nil {
+		s.answer(w, nil, err)
+		return
+	}
+	v.Socket = "ws" + strings.TrimPrefix(cmp.Or(s.Advertise, s.scheme+"://"+r.Host), "http") + "/oversight"
+	status := http.StatusForbidden
+	switch v.Decision {
+	case govern.Allow:
+		s.allowed.Add(1)
+		status, v.Exod = http.StatusOK, cmp.Or(s.ExodAdvertise, s.scheme+"://"+net.JoinHostPort(hostname(r), s.exodPort))
+	case govern.PushBack:
+		status = http.StatusConflict
+	}
+	reply(w, status, v)
+}
+
+func (s *server) fleetRoutes() *http.ServeMux {
+	mux := http.NewServeMux()
+	gated := func(pattern string, serve http.HandlerFunc) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if p := s.caller(w, r, "fleet"); p != nil && p.Standing(time.Now()) != nil {
+				unauthorized(w, "the token has ended")
+			} else if p != nil {
+				serve(w, r)
+			}
+		})
+	}
+	mux.HandleFunc("GET /fleet/health", func(w http.ResponseWriter, _ *http.Request) {
+		source := "self"
+		if s.fleet.Roster != "" {
+			source = "file"
+		}
+		reply(w, http.StatusOK, object{"status": "ok", "service": "cyberware-fleetd", "self_url": s.fleet.Self.URL, "roster_source": source})
+	})
+	gated("GET /fleet/nodes", func(w http.ResponseWriter, r *http.Request) {
+		if nodes, err := s.fleet.Nodes(r.Context()); err != nil {
+			complain(w, http.StatusServiceUnavailable, s.broken(err))
+		} else {
+			reply(w, http.StatusOK, object{"nodes": nodes})
+		}
+	})
+	gated("GET /fleet/find", s.find)
+	gated("/", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusNotFound, object{"error": "no such route", "fleet_endpoints": []string{"/fleet/health", "/fleet/nodes", "/fleet/find"}})
+	})
+	return mux
+}
+
+func (s *server) find(w http.ResponseWriter, r *http.Request) {
+	get := r.URL.Query().Get
+	q := fleet.Query{Skill: get("skill"), Tier: get("tier"), FleetTier: fleet.Tier(get("fleet_tier")), All: get("all") == "1" || get("all") == "true"}
+	if q.Skill == "" {
+		reply(w, http.StatusBadRequest, object{"error": "skill is missing", "usage": "/fleet/find?skill=SKILL[&tier=TIER][&fleet_tier=TIER][&all=1]"})
+		return
+	}
+	switch nodes, err := s.fleet.Find(r.Context(), q); {
+	case err != nil:
+		complain(w, http.StatusServiceUnavailable, s.broken(err))
+	case q.All:
+		reply(w, http.StatusOK, object{"skill": q.Skill, "count": len(nodes), "nodes": nodes})
+	case len(nodes) == 0:
+		reply(w, http.StatusNotFound, object{"skill": q.Skill, "url": nil, "reason": "no healthy node offers that skill"})
+	default:
+		reply(w, http.StatusOK, struct {
+			Skill string `json:"skill"`
+			fleet.Member
+		}{q.Skill, nodes[0]})
+	}
+}

@@ -1,0 +1,87 @@
+package govd
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"steersman/internal/govern"
+)
+
+// oversee serves one oversight socket, a frame at a time.
+func (s *server) oversee(w http.ResponseWriter, r *http.Request) {
+	defer s.sockets.Add(-1)
+	if s.sockets.Add(1) > maxSockets {
+		complain(w, http.StatusServiceUnavailable, "too many sockets are open")
+		return
+	}
+	if r.Header.Get("Sec-WebSocket-Key") == "" {
+		complain(w, http.StatusBadRequest, "this route takes only a WebSocket upgrade")
+		return
+	}
+	s.steps.Add(1)
+	defer s.steps.Done()
+	conn, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return // it has answered
+	}
+	defer func() { _ = conn.CloseNow() }()
+	conn.SetReadLimit(maxHello)
+
+	var run string // set by a good hello
+	for deadline, open := time.Now().Add(sendTime), true; open; {
+		ctx, cancel := context.WithDeadline(s.life, deadline)
+		kind, data, err := conn.Read(ctx)
+		if cancel(); err != nil {
+			return
+		}
+		if kind != websocket.MessageText {
+			continue
+		}
+		var m, answer govern.Message
+		switch bad := decode(data, &m); {
+		case bad != nil:
+			answer = govern.Message{Type: "error", Reason: bad.Error()}
+		case m.Type == "hello":
+			if answer, err = s.hello(m); err == nil {
+				run, open = answer.Run, *answer.Authorized
+				conn.SetReadLimit(maxBody)
+			}
+		case run == "":
+			answer = govern.Message{Type: "error", Reason: "send a hello first"}
+		case m.Type == "step_request":
+			answer, err = s.node.Step(s.life, run, m) // a caller that hangs up does not cut a step short
+		case m.Type == "step_result":
+			answer, err = s.node.Report(s.life, run, m)
+		default:
+			answer = govern.Message{Type: "error", Reason: "unknown type of frame"}
+		}
+		if err != nil {
+			answer = govern.Message{Type: "error", Reason: s.broken(err)}
+		}
+		if run != "" {
+			deadline = time.Now().Add(quietTime)
+		}
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(s.life), sendTime)
+		err = wsjson.Write(ctx, conn, answer)
+		if cancel(); err != nil {
+			return
+		}
+	}
+}
+
+func (s *server) hello(m govern.Message) (govern.Message, error) {
+	ack := govern.Message{Type: "hello_ack", Run: m.Run, Authorized: new(false)}
+	run, err := s.node.Open(s.life, m.Run, m.Token)
+	if errors.Is(err, govern.ErrNoRun) || errors.Is(err, govern.ErrWrongToken) {
+		ack.Reason = "unknown run, or wrong session token"
+		return ack, nil
+	} else if err == nil {
+		ack.Authorized, ack.Decision = new(true), run.Decision
+	}
+	return ack, err
+}
