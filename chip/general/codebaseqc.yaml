@@ -31,3 +31,12 @@ perks:
           usage_gaps.json: {count: 1, gaps: [{name: forgotten}]}
           contract_gaps.json: {count: 1, gaps: [{name: forgotten}]}
           coverage_gaps.json: {count: 1, gaps: [{name: forgotten}]}
+  - id: setup
+    summary: Put the same audit in a folder, as a script that needs no steer.
+    limits: A codebaseqc.sh that differs is never overwritten.
+    inputs:
+      TARGET_DIR: {type: dir, required: true, grants: write, description: the folder}
+    outputs: [setup.json]
+    test:
+      vars: {TARGET_DIR: "${FIXTURE}/tools"}
+      expect: {contains: {"${FIXTURE}/tools/codebaseqc.sh": "def main("}}

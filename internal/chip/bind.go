@@ -2,7 +2,6 @@ package chip
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,15 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"steersman/internal/fault"
 	"steersman/internal/git"
-	"steersman/internal/sandbox"
 )
-
-// StepTime is the longest that one step may take.
-const StepTime = 10 * time.Minute
 
 // maxValue is below what Linux lets one variable hold.
 const maxValue = 120 << 10
@@ -42,7 +36,8 @@ type Binding struct {
 	Values map[string]string // with defaults, and paths as in Reach
 	Reach  Reach
 
-	commitIn *git.Repo
+	repo    *git.Repo // that a value opens for git
+	commits bool
 }
 
 // Bind checks values against the contract, on the machine where the perk will
@@ -116,7 +111,7 @@ func (in Input) checkPath(path, dir string) (string, error) {
 		return filepath.Clean(path), nil
 	}
 	actual, err := filepath.EvalSymlinks(path)
-	if _, missing := os.Lstat(path); missing != nil && in.Grants == GrantWrite {
+	if _, missing := os.Lstat(path); missing != nil && (in.Grants == GrantWrite || in.Grants == GrantFolder) {
 		if actual, err = filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 			return filepath.Join(actual, filepath.Base(path)), nil
 		}
@@ -146,6 +141,16 @@ func (b *Binding) grant(in Input, value string) error {
 	switch in.Grants {
 	case GrantRead:
 		r.Read = append(r.Read, value)
+		for _, ending := range in.Beside {
+			if info, err := os.Lstat(value + ending); err == nil && info.Mode().IsRegular() && segment(ending) {
+				r.Read = append(r.Read, value+ending)
+			}
+		}
+	case GrantAround:
+		r.Read = append(r.Read, Around(value))
+	case GrantFolder:
+		r.Write = append(r.Write, filepath.Dir(value))
+		return cmp.Or(mayWrite(value), mayWrite(filepath.Dir(value)))
 	case GrantSecret:
 		r.Secrets = append(r.Secrets, value)
 	case GrantSocket:
@@ -159,8 +164,8 @@ func (b *Binding) grant(in Input, value string) error {
 			return errors.New("is not in a git repository")
 		}
 		list := &r.Read
-		if in.Grants == GrantGitWrite {
-			list, b.commitIn = &r.Write, repo
+		if b.repo, b.commits = repo, in.Grants == GrantGitWrite; b.commits {
+			list = &r.Write
 		}
 		if *list = append(*list, repo.Root); !Within(repo.Common, repo.Root) {
 			*list = append(*list, repo.Common)
@@ -173,14 +178,30 @@ func (b *Binding) grant(in Input, value string) error {
 		if u.User != nil {
 			return errors.New("holds a login; pass secrets in a private file")
 		}
-		return r.connect(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+		if u.Port() == "" && u.Scheme == "http" { // most such addresses redirect to https
+			return cmp.Or(r.connect(u.Hostname(), "80"), r.connect(u.Hostname(), "443"))
+		}
+		return r.connect(u.Hostname(), cmp.Or(u.Port(), "443"))
 	case GrantHost:
+		if in.Socket != "" && filepath.IsAbs(value) {
+			socket, err := Input{Grants: GrantSocket}.checkPath(filepath.Join(value, Expand(in.Socket, b.Values)), "")
+			r.Services = append(r.Services, socket)
+			return err
+		}
 		return r.connect(value, cmp.Or(b.Values[in.Port], in.Port))
 	case GrantLookup:
 		r.Lookups = append(r.Lookups, value)
 		return checkHost(value)
 	}
 	return nil
+}
+
+// Around returns what a GrantAround opens for a file.
+func Around(file string) string {
+	if repo, err := git.Find(filepath.Dir(file)); err == nil {
+		return repo.Root
+	}
+	return filepath.Dir(file)
 }
 
 // mayWrite keeps a value from opening what runs, or rules, outside the sandbox.
@@ -202,6 +223,9 @@ func Within(path, dir string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
+// Local reports whether the sandbox lets a granted host be reached with no proxy.
+func Local(host string) bool { return strings.EqualFold(host, "localhost") || host == "127.0.0.1" }
+
 func checkHost(host string) error {
 	if net.ParseIP(host) == nil && (host[0] == '-' || strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "") {
 		return errors.New("must be a host's name or address, with no port")
@@ -213,53 +237,10 @@ func (r *Reach) connect(host, port string) error {
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return errors.New("needs a port from 1 to 65535")
 	}
-	if host = strings.ToLower(host); host == "localhost" || host == "127.0.0.1" {
+	if host = strings.ToLower(host); Local(host) {
 		r.Services = append(r.Services, port)
 	} else {
 		r.Hosts = append(r.Hosts, net.JoinHostPort(host, port))
 	}
 	return checkHost(host)
-}
-
-// Command returns the confined command for a step, counted from 1, of a staged
-// run. The caller adds streams, and may hide more or set Unconfined. It makes
-// the files that the values name for writing, and looks their names up.
-func (b *Binding) Command(ctx context.Context, w Workspace, step int) (sandbox.Command, error) {
-	self, err := os.Executable()
-	c := sandbox.Command{
-		Args: []string{"bash", w.Script, "--step", strconv.Itoa(step)}, Dir: w.Record, Timeout: StepTime,
-		Env:      []string{SnipVariable + "=" + w.Snip, RecordVariable + "=" + w.Record, SteerVariable + "=" + self},
-		Unset:    append(slices.Collect(maps.Keys(b.Perk.Contract.Inputs)), "BASH_ENV", AddressesVariable),
-		Readable: []string{w.Script, w.Snip},
-		// As grants, and not as steer's own choice, so that they cannot open its keys.
-		Grants: sandbox.Grants{
-			Read: slices.Concat(b.Reach.Read, b.Reach.Secrets), Write: slices.Clone(b.Reach.Write),
-			Hosts: b.Reach.Hosts, Services: b.Reach.Services,
-		},
-	}
-	for key, value := range b.Values {
-		c.Env = append(c.Env, key+"="+value)
-		if in := b.Perk.Contract.Inputs[key]; in.Grants == GrantWrite && in.Type == "file" {
-			if f, err := os.OpenFile(value, os.O_CREATE|os.O_EXCL, 0o666); err == nil { // or the sandbox would make a folder
-				_ = f.Close()
-			}
-		}
-	}
-	for _, path := range slices.Concat(b.Reach.Read, b.Reach.Write) {
-		if repo, err := git.Find(path); err == nil {
-			c.Hidden = append(c.Hidden, filepath.Join(repo.Main(), ".cyberos", "memory"), repo.Private())
-			if slices.Contains(b.Reach.Write, repo.Root) {
-				c.Repo = repo
-			}
-		}
-	}
-	if repo := b.commitIn; repo != nil {
-		c.Repo, c.Checkout, c.Writable = repo, repo.Root, []string{w.Record}
-		c.Grants.Write = append(slices.DeleteFunc(c.Grants.Write, func(path string) bool { return path == repo.Common }), ".git")
-	}
-	for _, name := range b.Reach.Lookups {
-		addresses, _ := net.DefaultResolver.LookupHost(ctx, name) // the perk reports that there are none
-		c.Env = append(c.Env, AddressesVariable+"="+strings.Join(addresses, " "))
-	}
-	return c, err
 }

@@ -32,6 +32,10 @@ type Input struct {
 	Grants  Grant `json:"grants,omitempty"`
 	// Port, for a host, is a number or the key that holds one.
 	Port string `json:"port,omitempty"`
+	// Socket, for a host that may be a folder instead, is the name of the socket in it.
+	Socket string `json:"socket,omitempty"`
+	// Beside lists endings. A file that is read opens those of its name with one of them too.
+	Beside []string `json:"beside,omitempty"`
 }
 
 // Output is a file that a perk writes.
@@ -49,17 +53,19 @@ const (
 	GrantNone     Grant = "none"
 	GrantRead     Grant = "read"
 	GrantWrite    Grant = "write"
-	GrantSecret   Grant = "secret"    // a file that must be private
-	GrantGitRead  Grant = "git-read"  // the whole checkout around a folder, with its history
-	GrantGitWrite Grant = "git-write" // the same, to commit in; hooks, settings and policy stay read-only
-	GrantURL      Grant = "url"       // the host and port of an http or https address
-	GrantHost     Grant = "host"      // a host, on Port
-	GrantSocket   Grant = "socket"    // a Unix socket
-	GrantLookup   Grant = "lookup"    // the addresses of a name
+	GrantSecret   Grant = "secret"       // a file that must be private
+	GrantGitRead  Grant = "git-read"     // the whole checkout around a folder, with its history
+	GrantGitWrite Grant = "git-write"    // the same, to commit in; hooks, settings and policy stay read-only
+	GrantAround   Grant = "read-around"  // the checkout that holds a file or, outside one, its folder
+	GrantFolder   Grant = "write-folder" // the folder that holds a file, which need not exist
+	GrantURL      Grant = "url"          // the host and port of an http or https address
+	GrantHost     Grant = "host"         // a host, on Port
+	GrantSocket   Grant = "socket"       // a Unix socket
+	GrantLookup   Grant = "lookup"       // the addresses of a name
 )
 
 func (g Grant) path() bool {
-	return slices.Contains([]Grant{GrantRead, GrantWrite, GrantSecret, GrantGitRead, GrantGitWrite, GrantSocket}, g)
+	return slices.Contains([]Grant{GrantRead, GrantWrite, GrantSecret, GrantGitRead, GrantGitWrite, GrantAround, GrantFolder, GrantSocket}, g)
 }
 
 // The variables that whoever runs a step sets, and no claim may.

@@ -1,6 +1,7 @@
 package chip
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -134,21 +135,26 @@ func encode(v any) []byte {
 	return []byte(out.String())
 }
 
-// Write puts the files below dir. Scripts are executable.
+// Mode returns the permissions of a skill's file: a script is executable.
+func Mode(data []byte) fs.FileMode {
+	if bytes.HasPrefix(data, []byte("#!")) {
+		return 0o777
+	}
+	return 0o666
+}
+
+// Write puts the files below dir.
 func (f Files) Write(dir string) error {
 	made := map[string]bool{}
 	for name, data := range f {
-		file, mode := filepath.Join(dir, filepath.FromSlash(name)), fs.FileMode(0o666)
-		if strings.HasPrefix(string(data[:min(len(data), 2)]), "#!") {
-			mode = 0o777
-		}
+		file := filepath.Join(dir, filepath.FromSlash(name))
 		if parent := filepath.Dir(file); !made[parent] {
 			if err := os.MkdirAll(parent, 0o777); err != nil {
 				return err
 			}
 			made[parent] = true
 		}
-		if err := os.WriteFile(file, data, mode); err != nil {
+		if err := os.WriteFile(file, data, Mode(data)); err != nil {
 			return err
 		}
 	}
