@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"steersman/internal/fault"
+	"steersman/internal/govern"
 	"steersman/internal/policy"
 	"steersman/internal/ship"
+	"steersman/internal/verdict"
 )
 
 // policyID stands for the policy where a command takes a task's id.
@@ -31,7 +33,7 @@ type PolicyStatus struct {
 
 // ReadStatus returns it.
 var ReadStatus = onProject("status", Anyone, func(ctx context.Context, p *ship.Project, _ None) (*Status, error) {
-	overview, err := p.Overview(ctx)
+	overview, err := overviewOf(ctx, p)
 	f := p.Policy
 	status := &Status{overview, f.Adopted && p.Ledger != nil, PolicyStatus{
 		Version: len(f.Chain), Approvers: len(f.Approvers), Waiting: f.Waiting(), Replaced: f.Chain.Replaced(),
@@ -42,9 +44,20 @@ var ReadStatus = onProject("status", Anyone, func(ctx context.Context, p *ship.P
 	return status, err
 })
 
+// overviewOf is the project's overview, with the destructive runs that wait.
+func overviewOf(ctx context.Context, p *ship.Project) (*ship.Overview, error) {
+	overview, err := p.Overview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := waitingRuns(ctx, p)
+	overview.Inbox = append(overview.Inbox, runs...)
+	return overview, err
+}
+
 // inbox names all that waits for a verdict, oldest first.
 func inbox(ctx context.Context, p *ship.Project) ([]ship.Flight, error) {
-	overview, err := p.Overview(ctx)
+	overview, err := overviewOf(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +91,9 @@ func waitingOne(ctx context.Context, p *ship.Project, id string) (string, error)
 // Reviewed is the inbox and, if one thing was named or only one waits, its packet.
 type Reviewed struct {
 	*ship.Packet
-	PolicyDiff string        `json:"policy_diff,omitempty"`
-	Inbox      []ship.Flight `json:"inbox"`
+	PolicyDiff string          `json:"policy_diff,omitempty"`
+	Run        *govern.Request `json:"run,omitempty"`
+	Inbox      []ship.Flight   `json:"inbox"`
 }
 
 // Review returns what a human needs in order to decide.
@@ -95,6 +109,8 @@ var Review = onProject("review", Anyone, func(ctx context.Context, p *ship.Proje
 		return r, fault.Refuse("no change to the policy waits")
 	case in.ID == policyID:
 		r.PolicyDiff = p.Policy.Pending()
+	case govern.IsRunID(in.ID):
+		r.Run, err = runRequest(ctx, p, in.ID)
 	case in.ID != "":
 		r.Packet, err = p.Packet(ctx, in.ID)
 	}
@@ -112,15 +128,23 @@ var Sit = onProject("review --sit", Human, func(ctx context.Context, p *ship.Pro
 	if err != nil {
 		return s, err
 	}
+	defer p.Desk.Sit()()
 	var ids []string
+	var runs []*ship.Progress
 	for _, f := range waiting {
-		if f.ID != policyID {
+		if f.Waiting == verdict.Run {
+			if decided, err := decideRun(ctx, p, f.ID, "", ""); err != nil {
+				return s, err
+			} else if decided != nil {
+				runs = append(runs, decided)
+			}
+		} else if f.ID != policyID {
 			ids = append(ids, f.ID)
 		}
 	}
-	defer p.Desk.Sit()()
 	// The policy comes last, since a change of its rules would send the others back to their checks.
-	if s.Decided, err = p.Sit(ctx, ids); err != nil || !p.Policy.Waiting() {
+	s.Decided, err = p.Sit(ctx, ids)
+	if s.Decided = append(s.Decided, runs...); err != nil || !p.Policy.Waiting() {
 		return s, err
 	}
 	amended, err := amend(p, func(k *policy.Keeper) error { return k.Ask(ctx) })
@@ -143,6 +167,8 @@ var Approve = onProject("approve", Human, func(ctx context.Context, p *ship.Proj
 		return nil, err
 	case id == policyID:
 		return amend(p, func(k *policy.Keeper) error { return k.Approve(ctx, in.Reason) })
+	case govern.IsRunID(id):
+		return decideRun(ctx, p, id, verdict.Approved, in.Reason)
 	}
 	return p.Approve(ctx, id, in.Reason, in.Both)
 })
@@ -155,6 +181,8 @@ var Reject = onProject("reject", Human, func(ctx context.Context, p *ship.Projec
 		return nil, err
 	case id == policyID:
 		return amend(p, func(k *policy.Keeper) error { return k.Reject(ctx, in.Reason) })
+	case govern.IsRunID(id):
+		return decideRun(ctx, p, id, verdict.Rejected, in.Reason)
 	}
 	return p.Reject(ctx, id, in.Reason, in.Spec)
 })

@@ -49,6 +49,9 @@ the whole inbox with one unlock of your key; otherwise it only prints.`,
 				if p.block(r.Text()); r.Gate == "" || r.Stale != nil {
 					return
 				}
+			case r.Run != nil:
+				id = r.Run.ID
+				p.block(r.Run.Text())
 			case r.PolicyDiff != "":
 				p.block(r.PolicyDiff)
 			case len(r.Inbox) == 0:
@@ -69,7 +72,7 @@ the whole inbox with one unlock of your key; otherwise it only prints.`,
 func (sh *shell) approve() *cobra.Command {
 	var in app.ApproveInput
 	cmd := &cobra.Command{
-		Use: "approve [ID]", Short: "Sign the verdict that a task, or the policy, waits for", Args: takes(0, 1),
+		Use: "approve [ID]", Short: "Sign the verdict that a task, a run or the policy waits for", Args: takes(0, 1),
 		Example: "  steer approve TASK-CALC-001 --both\n  steer approve policy",
 	}
 	cmd.Flags().BoolVar(&in.Both, "both", false, "at gate 1, show and sign gate 2 as well")

@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -208,6 +209,8 @@ func (s *Step) start(ctx context.Context, n int, stdout, stderr io.Writer) (exit
 		return 0, "", "", err
 	}
 	c.Stdout, c.Stderr, c.Unconfined, c.Hidden = stdout, stderr, e.Unconfined, append(c.Hidden, e.Hidden...)
+	reach := s.binding.Reach
+	c.Exact = slices.Concat(reach.Read, reach.Write, reach.Secrets, reach.Services)
 	for _, id := range j.Perk.Plan.Credentials {
 		c.Env = append(c.Env, "CWS_SECRET_"+strings.ToUpper(strings.ReplaceAll(id, "-", "_"))+"="+e.Vault[id])
 	}

@@ -40,6 +40,9 @@ func tools() []tool {
 	}, {
 		name: "memory", commands: []string{"memory put", "memory view", "memory list", "memory move", "memory delete"}, add: does(remember),
 		about: "The project's lasting memory: decisions, facts and lessons, with every version kept. Store no secrets.",
+	}, {
+		name: "run", commands: []string{"run"}, pace: slow, add: does(runPerk),
+		about: "Do operational work (files, git, HTTP, SQL, Docker, SSH) by claiming a reviewed perk, which runs confined.",
 	}}
 }
 

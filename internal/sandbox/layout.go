@@ -76,6 +76,9 @@ func (l *layout) open(path string, access warden.Access, kind warden.Kind) {
 		return
 	}
 	actual := resolve(path)
+	if actual != path && slices.Contains(l.Exact, path) {
+		return
+	}
 	if path = filepath.Clean(path); actual != path && l.view.At(path) == warden.Hidden {
 		l.links = append(l.links, warden.Link{Name: path, Target: actual})
 	}

@@ -57,6 +57,9 @@ type Command struct {
 	Writable, Readable []string
 	// Lent shows host paths, read-only, at places inside Checkout.
 	Lent []Loan
+	// Exact lists paths that the caller has judged with no link in them. One
+	// that has come to lead elsewhere since is not opened.
+	Exact []string
 	// Hidden closes paths inside those that are open.
 	Hidden []string
 	// Cache is a folder, made if need be, in which build tools keep their

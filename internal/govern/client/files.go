@@ -105,3 +105,36 @@ func (r *Remote) Discover(ctx context.Context, own *chip.Chip) (*Comparison, err
 	}
 	return c, nil
 }
+
+// ReadTask reads a task-ledger.json. A record_store that is still a template's
+// placeholder counts as none.
+func ReadTask(path string) (Request, error) {
+	var task struct {
+		Skill, Perk, Cargo, Traceparent string
+		RecordStore                     string `json:"record_store"`
+		Vars                            map[string]json.RawMessage
+	}
+	if err := ReadJSON(path, &task); err != nil {
+		return Request{}, err
+	}
+	q := Request{Skill: task.Skill, Perk: task.Perk, Cargo: task.Cargo, Traceparent: task.Traceparent, Values: map[string]string{}}
+	if q.Skill == "" || q.Perk == "" {
+		return q, fault.Input(`%s must name a "skill" and a "perk"`, path)
+	}
+	if !strings.HasPrefix(task.RecordStore, "<") && !strings.HasPrefix(task.RecordStore, "${") {
+		q.RecordStore = task.RecordStore
+	}
+	for key, raw := range task.Vars {
+		value := string(raw)
+		if raw[0] == '{' || raw[0] == '[' {
+			return q, fault.Input("%s: the value of %s must be text, a number, true or false", path, key)
+		}
+		_ = json.Unmarshal(raw, &value) // a number or a truth value stays as it is written
+		if value == "${"+key+"}" {
+			return q, fault.Input("%s: %s is still a placeholder", path, key).Next("give it a value, or take it out")
+		} else if raw[0] != 'n' {
+			q.Values[key] = value
+		}
+	}
+	return q, nil
+}
