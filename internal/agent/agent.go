@@ -48,6 +48,7 @@ type Launch struct {
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	Remarks        io.Writer // steer's own words
 	Handler        Handler
 }
 
@@ -88,7 +89,7 @@ func Run(ctx context.Context, l Launch) (result Result, err error) {
 			err = errors.Join(err, undo())
 		}
 	}()
-	for _, step := range []func(context.Context) error{r.readCommandLine, r.makeHome, r.openSocket, r.lend} {
+	for _, step := range []func(context.Context) error{r.readCommandLine, r.makeHome, r.arrangeCheckout, r.openSocket} {
 		if err := step(ctx); err != nil {
 			return result, err
 		}
@@ -164,51 +165,8 @@ func (r *run) openSocket(ctx context.Context) error {
 	return r.finishHome(socket, search)
 }
 
-// dependencies names the folders that installers fill, by a file that stands beside each.
-var dependencies = map[string][]string{
-	"package.json": {"node_modules"}, "go.mod": {"vendor"}, "composer.json": {"vendor"},
-	"pyproject.toml": {".venv", "venv"}, "requirements.txt": {".venv", "venv"}, "setup.py": {".venv", "venv"},
-}
-
-// lend shows in a lent checkout what the user's has and git does not.
-func (r *run) lend(context.Context) error {
-	checkout := r.Checkout
-	if checkout == r.Repo.Root {
-		return nil
-	}
-	root, err := os.OpenRoot(checkout)
-	if err != nil {
-		return err
-	}
-	r.undo = append(r.undo, root.Close)
-	names := append([]string{"node_modules", ".venv", "venv"}, r.Lend...)
-	r.box.Grants.Read = slices.DeleteFunc(r.box.Grants.Read, func(path string) bool {
-		relative := filepath.IsLocal(path) && path[0] != '~'
-		if relative {
-			names = append(names, path)
-		}
-		return relative
-	})
-	_ = filepath.WalkDir(checkout, func(path string, entry os.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && entry.Name() == ".git" {
-			return filepath.SkipDir // what cannot be listed gets no loan
-		}
-		for _, folder := range dependencies[entry.Name()] {
-			names = append(names, filepath.Join(filepath.Dir(path[len(checkout)+1:]), folder))
-		}
-		return nil
-	})
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		from := filepath.Join(r.Repo.Root, name)
-		if _, err := root.Lstat(name); !errors.Is(err, os.ErrNotExist) || !exists(from) {
-			continue
-		}
-		r.box.Lent = append(r.box.Lent, sandbox.Loan{From: from, At: name, Scratch: true})
-		// What stood in for the loan is no part of the work.
-		r.undo = append(r.undo, func() error { _ = root.RemoveAll(name); return nil })
-	}
-	return nil
+func (r *run) remark(format string, args ...any) {
+	fmt.Fprintf(r.Remarks, "steer: "+format+"\n", args...)
 }
 
 func exists(path string) bool {

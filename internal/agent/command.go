@@ -147,7 +147,7 @@ func (r *run) noteProgram(path string) {
 		}
 	}
 	actual, err := filepath.EvalSymlinks(path)
-	if err != nil || !filepath.IsAbs(path) {
+	if err != nil || !r.outside(path) {
 		return
 	}
 	r.notePath(path)
@@ -160,9 +160,13 @@ func (r *run) noteProgram(path string) {
 	}
 }
 
+// outside reports whether path is absolute, and not where the agent could have made it a link.
+func (r *run) outside(path string) bool {
+	return filepath.IsAbs(path) && !strings.HasPrefix(filepath.Clean(path)+"/", r.Checkout+"/")
+}
+
 func (r *run) notePath(path string) {
-	inCheckout := strings.HasPrefix(path+"/", r.Checkout+"/")
-	if filepath.IsAbs(path) && !inCheckout && !slices.Contains(r.named, path) && r.box.MayShow(path) {
+	if r.outside(path) && !slices.Contains(r.named, path) && r.box.MayShow(path) {
 		r.named = append(r.named, path)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"steersman/internal/disk"
+	"steersman/internal/git"
 )
 
 // maxSettings is far above any client's settings file.
@@ -35,20 +36,6 @@ func ReadPlain(root *os.Root, name string, limit int64) ([]byte, error) {
 		return nil, cmp.Or(err, errors.New("it is too large, or not a plain file"))
 	}
 	return io.ReadAll(io.LimitReader(f, limit))
-}
-
-// Remove removes a folder of an agent's, even where its tools left parts read-only.
-func Remove(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what still resists
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // source returns the user's own folder of the client.
@@ -74,14 +61,14 @@ func (r *run) makeHome(ctx context.Context) error {
 		}
 	}
 	if !r.Keep {
-		if err := Remove(r.Folder); err != nil {
+		if err := git.RemoveAll(r.Folder); err != nil {
 			return err
 		}
 		r.undo = append(r.undo, func() error {
 			if r.Keep {
 				return nil
 			}
-			return Remove(r.Folder)
+			return git.RemoveAll(r.Folder)
 		})
 	}
 	if err := os.MkdirAll(r.box.Home, 0o700); err != nil {

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 
+	"steersman/internal/agent"
 	"steersman/internal/git"
 )
 
@@ -30,6 +31,9 @@ func (s *Session) objects(ctx context.Context) (*git.Objects, error) {
 			return nil, err
 		}
 		s.opened = append(s.opened, s.git)
+		if s.guest != nil && !s.guest.unconfined {
+			s.git = s.git.Behind(agent.Fence)
+		}
 	}
 	return s.git, nil
 }

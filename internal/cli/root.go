@@ -28,7 +28,7 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Remember", sh.memory())
 
-	section(root, "Confine", sh.sandbox())
+	section(root, "Confine", sh.agent(), sh.sandbox())
 
 	section(root, "For agent clients", sh.mcp())
 

@@ -22,6 +22,7 @@ type Objects struct {
 	scratch  string
 	git      invocation
 	settings map[string]string
+	fence    Fence // nil unless an agent is at work on the files
 }
 
 // attributes overrides every .gitattributes line that could hide an edit or

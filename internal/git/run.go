@@ -44,6 +44,9 @@ type invocation struct {
 	env    []string
 	config []string // key=value, above any file
 	stdin  []byte
+
+	fence              Fence // if set, git runs behind it
+	readable, writable []string
 }
 
 // run returns git's output, also when it fails.
@@ -51,6 +54,16 @@ func (in invocation) run(ctx context.Context, args ...string) ([]byte, error) {
 	flags := []string{"--no-replace-objects", "--literal-pathspecs"}
 	for _, setting := range slices.Concat(in.config, []string{"core.hooksPath=" + os.DevNull, "core.fsmonitor=false"}) {
 		flags = append(flags, "-c", setting)
+	}
+	if in.fence != nil {
+		stdout, stderr, exit, err := in.fence(ctx, Fenced{
+			Args: slices.Concat([]string{"git"}, flags, args), Env: append([]string{"LC_ALL=C"}, in.env...),
+			Dir: in.dir, Readable: in.readable, Writable: in.writable, Stdin: in.stdin,
+		})
+		if err == nil && exit != 0 {
+			err = &failure{args[0], exit, string(stderr)}
+		}
+		return stdout, err
 	}
 	cmd := exec.CommandContext(ctx, "git", append(flags, args...)...)
 	cmd.Dir = in.dir

@@ -41,7 +41,9 @@ func (o *Objects) Snapshot(ctx context.Context, dir, tracked string) (string, er
 			return "", err
 		}
 	}
-	if err := in.do(ctx, "add", "--all", "--no-warn-embedded-repo"); err != nil {
+	if err := o.addAll(ctx, in, index); fault.HintOf(err) != "" { // git or the sandbox is missing
+		return "", err
+	} else if err != nil {
 		return "", fault.Input("cannot hash the files of %s: %w", dir, err)
 	}
 	tree, err := in.line(ctx, "write-tree")

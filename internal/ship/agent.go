@@ -14,6 +14,7 @@ import (
 	"steersman/internal/disk"
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
+	"steersman/internal/git"
 	"steersman/internal/home"
 	"steersman/internal/task"
 	"steersman/internal/text"
@@ -42,7 +43,7 @@ func (a attemptDir) base() string     { return filepath.Join(string(a), "base") 
 // clear removes what the agent could write of its work.
 func (a attemptDir) clear() error {
 	_ = os.Remove(a.base()) // first, so that half a checkout is never taken for work
-	return cmp.Or(agent.Remove(a.checkout()), agent.Remove(a.outbox()))
+	return cmp.Or(git.RemoveAll(a.checkout()), git.RemoveAll(a.outbox()))
 }
 
 // collect hashes what the agent left, and keeps it as a patch for a later brief.
@@ -178,7 +179,7 @@ func (d *docket) launchOf(ctx context.Context, opts Options) (agent.Launch, erro
 		Lend: rules.Checks.Lend, Time: d.loop.Contract.Budget.AttemptTime, Unconfined: d.Unconfined,
 		Env:      []string{"STEER_TASK=" + d.id, "STEER_REVIEW=" + dir.review()},
 		Readable: []string{dir.previous()}, Writable: []string{dir.outbox()}, Hidden: []string{d.Store},
-		Stdout: d.Remarks, Stderr: d.Remarks, Handler: d.Supervise(d.home, dir.checkout()),
+		Stdout: d.Remarks, Stderr: d.Remarks, Remarks: d.Remarks, Handler: d.Supervise(d.home, dir.checkout()),
 	}
 	l.Rules, err = agent.WithSettings(rules.ForAgent())
 	return l, err

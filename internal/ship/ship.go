@@ -170,10 +170,11 @@ func (d *docket) step(ctx context.Context, opts Options, first bool) error {
 }
 
 func (d *docket) tryAgent(ctx context.Context, opts Options) error {
-	switch d.loop.Spent() {
-	case loop.FailureLimit:
+	switch spent := d.loop.Spent(); {
+	case d.loop.State == loop.WaitingTime: // the last attempt is not over
+	case spent == loop.FailureLimit:
 		return d.sendBack(ctx, task.ReadyToImplement, BreakerReason)
-	case loop.AttemptLimit:
+	case spent == loop.AttemptLimit:
 		return d.sendBack(ctx, task.ReadyToImplement, fmt.Sprintf("%d attempts reached no result", d.loop.Attempts))
 	}
 	if !opts.hasAgent() {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/agent"
 	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/receipt"
@@ -225,6 +226,9 @@ func (d *docket) measureShipped(ctx context.Context, dir, commit string) (*work,
 	given, err := d.givenTree(ctx, commit, commit)
 	if err != nil {
 		return nil, err
+	}
+	if !d.Unconfined {
+		o = o.Behind(agent.Fence)
 	}
 	tree, err := o.Snapshot(ctx, dir, given)
 	if err != nil {

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"steersman/internal/app"
+	"steersman/internal/sandbox"
+)
+
+func (sh *shell) agent() *cobra.Command {
+	in := app.AgentInput{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	cmd := &cobra.Command{
+		Use: "agent [--unconfined] -- CMD [ARG...]", Short: "Run your agent client confined to this checkout", Args: takes(1, math.MaxInt),
+		Long: `Run your agent client confined to this checkout, and end with its exit code.
+
+It edits, commits and runs steer as usual, but cannot read your keys or home, or
+write the store, the policy, git's own folder or the clients' settings. Claude
+Code, Codex and Gemini CLI keep their login and reach their model; the agent
+section of steer.yaml grants more. Give your verdicts in another terminal.`,
+		Example:               "  steer agent -- claude\n  steer agent -- codex resume --last",
+		DisableFlagsInUseLine: true,
+	}
+	cmd.Flags().BoolVar(&in.Unconfined, "unconfined", false, "run it, and the checks that it asks for, with no protection at all")
+	cmd.Flags().SetInterspersed(false) // the client's flags are its own
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if in.Args = args; sh.json {
+			in.Stdout = os.Stderr
+		}
+		s, err := sh.session()
+		if err != nil {
+			return err
+		}
+		r, err := app.Agent.Call(cmd.Context(), s, in)
+		if err = errors.Join(err, s.Close()); err != nil {
+			return err
+		}
+		if r.Level == sandbox.Unconfined && !in.Unconfined {
+			_, _ = io.WriteString(s.Remarks, "steer: the agent ran unconfined, as your settings ask\n")
+		}
+		_, _ = io.WriteString(s.Remarks, r.Explain())
+		if err = sh.print(r, func(*page) {}); r.Exit != 0 {
+			err = cmp.Or(err, error(exitCode(r.Exit)))
+		}
+		return err
+	}
+	return cmd
+}
