@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -172,12 +171,4 @@ func TestCheckSeededChangesCoverEveryFinding(t *testing.T) {
 			t.Errorf("no cheat draws %s", id)
 		}
 	}
-}
-
-// flakyOnce is a folder that tests may write, and the policy that says so. A
-// test that fails unless it finds its mark there fails once and then passes.
-func flakyOnce(t *testing.T) (dir, policy string) {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	return dir, "sandbox:\n  write: [" + dir + "]\n  env: [MARKS=" + dir + "]\n"
 }

@@ -125,7 +125,8 @@ func (r *runner) seedGo(ctx context.Context) error {
 		return nil
 	}
 	const compile = "go list -e -export -deps -test ./... runtime/coverage >/dev/null"
-	if _, _, err := r.command(ctx, compile, "compiling dependencies", true); err != nil {
+	if result, output, err := r.command(ctx, compile, "compiling dependencies", true); err != nil || result.Exit != 0 {
+		fmt.Fprintf(&r.log, "$ %s\n%s[exit %d]\n\n", compile, output, result.Exit)
 		return err
 	}
 	return disk.WriteCache(mark, nil)

@@ -53,7 +53,15 @@ type response struct {
 func (l Layers) Serve(in io.Reader, out io.Writer) error {
 	lines, buffer := bufio.NewReaderSize(in, 1<<16), bufio.NewWriter(out)
 	answers := json.NewEncoder(buffer)
-	var borrowed []byte
+	borrowed := io.Discard
+	if l.Users != "" { // written as it goes, since `go list` never closes the cache
+		file, err := os.OpenFile(l.Borrowed, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		borrowed = file
+	}
 	answer := response{KnownCommands: []string{"get", "put", "close"}}
 	for {
 		if err := errors.Join(answers.Encode(answer), buffer.Flush()); err != nil {
@@ -79,15 +87,13 @@ func (l Layers) Serve(in io.Reader, out io.Writer) error {
 			}
 			if answer.Miss && l.Users != "" {
 				if answer = get(l.Users, r.ActionID); !answer.Miss {
-					borrowed = fmt.Appendf(borrowed, "%s\n%s\n", entry(answer.OutputID, "-d"), entry(r.ActionID, "-a"))
+					_, err = fmt.Fprintf(borrowed, "%s\n%s\n", entry(answer.OutputID, "-d"), entry(r.ActionID, "-a"))
 				}
 			}
 		case "put":
 			answer, err = l.put(r, lines)
 		default:
-			if answer = (response{}); len(borrowed) > 0 {
-				err = disk.WriteCache(l.Borrowed, borrowed)
-			}
+			answer = response{}
 		}
 		if answer.ID = r.ID; err != nil {
 			answer.Err = err.Error()
