@@ -256,7 +256,7 @@ func startPostgres(t *testing.T) int {
 	server := command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(port), "-k", "", "-F")
 	must(t, server.Start())
 	t.Cleanup(func() { _, _ = server.Process.Signal(syscall.SIGQUIT), server.Wait() })
-	eventually(t, "PostgreSQL start", func() bool {
+	waitToSee(t, "PostgreSQL start", func() bool {
 		return command("pg_isready", "-h", "127.0.0.1", "-p", strconv.Itoa(port), "-U", "tester").Run() == nil
 	})
 	return port

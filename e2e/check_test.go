@@ -21,8 +21,8 @@ func tapProject(policy, script string) map[string]string {
 
 const tapValue = "echo 1..2; echo ok 1 - starts\ngrep -q 1 value && echo ok 2 - value || { echo not ok 2 - value; exit 1; }\n"
 
-// eventually waits for something that another process does.
-func eventually(t *testing.T, what string, done func() bool) {
+// waitToSee waits for something that another process does.
+func waitToSee(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	for start := time.Now(); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Since(start) > time.Minute {
@@ -249,7 +249,7 @@ func (w *world) startCheck(started func() bool) *exec.Cmd {
 	w.t.Helper()
 	cmd := w.command(binary, "check")
 	must(w.t, cmd.Start())
-	eventually(w.t, "the test start", started)
+	waitToSee(w.t, "the test start", started)
 	return cmd
 }
 
@@ -288,16 +288,16 @@ func TestCheckStopsWhenInterruptedOrSuperseded(t *testing.T) {
 	cmd := w.startCheck(func() bool { return runs("started") == 1 })
 	must(t, cmd.Process.Signal(os.Interrupt))
 	_ = cmd.Wait()
-	eventually(t, "the interrupted test end", still)
+	waitToSee(t, "the interrupted test end", still)
 
 	cmd = w.startCheck(func() bool { return runs("started") == 2 })
 	must(t, cmd.Process.Signal(syscall.SIGTERM))
 	_ = cmd.Wait()
 	before := runs("alive")
-	eventually(t, "the test go on", func() bool { return runs("alive") > before+3 })
+	waitToSee(t, "the test go on", func() bool { return runs("alive") > before+3 })
 	w.write("value", "1 more\n")
 	w.check().is(evidence.Pass)
-	eventually(t, "the superseded test end", still)
+	waitToSee(t, "the superseded test end", still)
 }
 
 func TestCheckNamesBadSettings(t *testing.T) {
