@@ -112,7 +112,7 @@ func TestCheckRunsJestAndVitest(t *testing.T) {
 				test:    "calc.test.js::multiplies (a * b)", covered: true,
 				bug: edit{"calc.js", "a / b", "a - b"}, rewrite: edit{tests, "42", "82"}, skip: edit{tests, "test('adds'", "test.only('adds'"},
 			}.try(t, func(w *world) *world {
-				must(t, os.Symlink(modules, w.path("node_modules")))
+				w.run(w.command("sh", "-c", `cp -al "$0" node_modules || cp -a "$0/." node_modules`, modules)).exits(0)
 				return w
 			})
 		})

@@ -189,7 +189,10 @@ func TestCheckNamesAFlakyTest(t *testing.T) {
 	w.apply(edit{"banner_test.go", atEnd, flaky})
 	try().is(evidence.Inconclusive, "flag F14").run.says("TestWobbly is new and flaky")
 	w.commit("Add a flaky test")
-	w.check().is(evidence.Pass)
+	// It fails on the base by bad luck, which is no excuse for breaking it.
+	w.apply(edit{"banner_test.go", "== nil {", "== nil || true {"})
+	try().is(evidence.Fail, "refuse F01")
+	w.git("checkout", "-q", ".")
 	w.apply(edit{"calc.go", "a + b", "b + a"})
 	try().is(evidence.Pass, "flag F14").counts(7, 0, 0).run.says("unlucky")
 

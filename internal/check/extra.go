@@ -21,33 +21,47 @@ import (
 // More failures than this are not flakes.
 const mostRetried = 10
 
-// settle runs the tests that failed again, and returns the results with those
-// that then passed as passed (F14).
-func (t *trial) settle(ctx context.Context, j job, first *outcome) ([]report.Result, error) {
-	results := slices.Clone(first.Report.Results)
+// settle runs failed tests again, and returns the change's results with those
+// that then passed as passed (F14). A failure that the base shares is tried
+// again there too, so that a flaky base excuses no real one.
+func (t *trial) settle(ctx context.Context, j job, old *stack.Project, was, is *outcome) ([]report.Result, error) {
 	own := t.tests
-	own.Head = results
-	failed := slices.DeleteFunc(own.Fresh(), func(r report.Result) bool { return r.Status != report.Failed || r.Name == "" })
-	if len(failed) > mostRetried || !first.step("test").Failed() || first.step("test").Limit != "" {
-		return results, nil
+	own.Head = slices.Clone(is.Report.Results)
+	if !is.step("test").Failed() || is.step("test").Limit != "" {
+		return own.Head, nil
 	}
-	retry := job{Project: j.Project, view: j.view, Tests: true, title: "the failed tests again"}
-	for retry.Attempt = 1; retry.Attempt <= t.Checks.Reruns() && len(failed) > 0; retry.Attempt++ {
+	if fresh := rules.Statuses(own.Fresh()); was != is && old != nil {
+		shared := slices.DeleteFunc(rules.Failures(own.Head), func(r report.Result) bool {
+			return fresh[r.Test].Red() || !t.redOnBase(r.Test)
+		})
+		if _, err := t.retry(ctx, job{Project: *old, view: t.base, title: "the base's failed tests again"}, shared, own.Base); err != nil {
+			return nil, err
+		}
+	}
+	flaky, err := t.retry(ctx, job{Project: j.Project, view: j.view, title: "the failed tests again"}, own.Fresh(), own.Head)
+	t.tests.Flaky = append(t.tests.Flaky, flaky...)
+	return own.Head, err
+}
+
+// retry returns those of the failed tests that pass in a later run, and amends results.
+func (t *trial) retry(ctx context.Context, j job, failed, results []report.Result) (flaky []report.Result, err error) {
+	failed = slices.DeleteFunc(failed, func(r report.Result) bool { return r.Status != report.Failed || r.Name == "" })
+	for j.Tests, j.Attempt = true, 1; j.Attempt <= t.Checks.Reruns() && len(failed) > 0 && len(failed) <= mostRetried; j.Attempt++ {
 		var again map[evidence.Test]report.Result
 		// First the tests alone, which is quick. One that then passes must also pass among its neighbours.
 		for _, alone := range []bool{true, false} {
-			retry.Only = nil
+			j.Only = nil
 			for _, r := range failed {
-				if test := r.Parent(); alone && !j.Project.Custom {
-					retry.Only = append(retry.Only, test)
-				} else if !j.Project.Custom && again[r.Test].Status == report.Passed {
-					retry.Only = append(retry.Only, evidence.Test{Suite: test.Suite})
+				if alone {
+					j.Only = append(j.Only, r.Parent())
+				} else if again[r.Test].Status == report.Passed {
+					j.Only = append(j.Only, evidence.Test{Suite: r.Suite})
 				}
 			}
-			if len(retry.Only) == 0 && !j.Project.Custom {
+			if len(j.Only) == 0 {
 				break
 			}
-			o, err := t.measure(ctx, retry)
+			o, err := t.measure(ctx, j)
 			if err != nil {
 				return nil, err
 			}
@@ -56,12 +70,13 @@ func (t *trial) settle(ctx context.Context, j job, first *outcome) ([]report.Res
 		failed = slices.DeleteFunc(failed, func(r report.Result) bool {
 			passes := again[r.Test].Status == report.Passed
 			if passes {
-				t.tests.Flaky, results = append(t.tests.Flaky, r), rules.Amend(results, r.Test, again)
+				flaky = append(flaky, r)
+				rules.Amend(results, r.Test, again)
 			}
 			return passes
 		})
 	}
-	return results, nil
+	return flaky, nil
 }
 
 // runMix runs tests of the mixed tree in each project that has some of them.
@@ -84,9 +99,6 @@ func (t *trial) runMix(ctx context.Context, v, other *view, m rules.Mix, title s
 		}
 		if p.Test == "" || len(m.Only) > 0 && len(j.Only) == 0 {
 			continue
-		}
-		if p.Custom {
-			j.Only = nil
 		}
 		// Where the mix is the base as far as this project goes, that has been run.
 		mixKey, mixErr := t.keyOf(ctx, baseJob(mix, p))

@@ -104,6 +104,9 @@ func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 // measure returns the outcome of j: one that is kept, that another process is
 // about to have, or a new one.
 func (c *checker) measure(ctx context.Context, j job) (*outcome, error) {
+	if j.Project.Custom { // it always runs whole
+		j.Only = nil
+	}
 	key, err := c.keyOf(ctx, j)
 	if err != nil {
 		return nil, err

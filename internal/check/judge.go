@@ -187,7 +187,7 @@ func (t *trial) project(ctx context.Context, pr pair) (err error) {
 			t.unsearched[r.Test] = true
 		}
 	}
-	results, err := t.settle(ctx, j, is)
+	results, err := t.settle(ctx, j, pr.old, was, is)
 	t.tests.Head = append(t.tests.Head, results...)
 	if err != nil || !is.green() || !same && slices.ContainsFunc(t.tests.Change, dependencies) {
 		return err

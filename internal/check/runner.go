@@ -194,7 +194,8 @@ func (r *runner) command(ctx context.Context, script, what string, inert bool) (
 		defer layers.Adopt(seed)
 	}
 	// A go before 1.24 knows only GOCACHE.
-	c.Env = []string{"GOCACHEPROG=" + goCacheProgram(self, layers), "GOCACHE=" + layers.Top, "STEER_CACHE=" + w.path("cache"), "NO_COLOR=1"}
+	c.Env = []string{"GOCACHEPROG=" + goCacheProgram(self, layers), "GOCACHE=" + layers.Top, "STEER_CACHE=" + w.path("cache"), "NO_COLOR=1",
+		"GO_TELEMETRY_CHILD=2"} // or go, in a new home each time, starts a process to look after its counters
 	defer r.showProgress(what, output)()
 	result, err := sandbox.Run(ctx, c)
 	return result, output.bytes(), err

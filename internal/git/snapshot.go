@@ -1,14 +1,22 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"sync"
+	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 )
 
@@ -19,42 +27,159 @@ func (in invocation) in(dir string) invocation {
 }
 
 // Snapshot hashes the files of dir as `git add -A` would on top of the tree or
-// commit tracked. It uses an index of its own, so the marks in the user's
+// commit whose id is tracked. It uses an index of its own, so the marks in the user's
 // (assume-unchanged, skip-worktree) hide nothing.
 func (o *Objects) Snapshot(ctx context.Context, dir, tracked string) (string, error) {
 	if dir == o.repo.Root && o.settings["core.sparsecheckout"] == "true" {
 		return "", fault.Input("this is a sparse checkout, so absent files would count as deleted").
 			Next("git sparse-checkout disable, or work in a full worktree")
 	}
-	// The kept index only saves hashing. Git replaces an index and never edits
-	// it, so a link gives each caller its own.
-	kept := o.keptIndex(dir)
-	index := kept + "." + rand.Text()
-	if err := os.MkdirAll(filepath.Dir(kept), 0o777); err != nil {
+	// An index of tracked is kept for each folder, and only saves hashing. Git
+	// replaces an index and never edits it, so a link gives each caller its own.
+	home := o.repo.Private("index", fmt.Sprintf("%.10x.d", sha256.Sum256([]byte(dir))))
+	s := snapshot{dir: dir, index: filepath.Join(home, "new-"+rand.Text()), kept: filepath.Join(home, fmt.Sprintf("of-%.10x", sha256.Sum256([]byte(tracked))))}
+	s.git = o.git.in(dir).with("GIT_INDEX_FILE=" + s.index)
+	if err := os.MkdirAll(home, 0o777); err != nil {
 		return "", err
 	}
-	defer os.Remove(index)
-	in := o.git.in(dir).with("GIT_INDEX_FILE=" + index)
-	if os.Link(kept, index) != nil || in.do(ctx, "read-tree", "--reset", "--end-of-options", tracked) != nil {
-		_ = os.Remove(index)
-		if err := in.do(ctx, "read-tree", "--end-of-options", tracked); err != nil {
-			return "", err
-		}
+	defer os.Remove(s.index)
+	if o.fence != nil { // only git, behind the fence, may read the files
+		return o.snapshotWhole(ctx, s, tracked, filepath.Join(home, "fenced"))
 	}
-	if err := o.addAll(ctx, in, index); fault.HintOf(err) != "" { // git or the sandbox is missing
-		return "", err
-	} else if err != nil {
+	dirty, err := s.open(ctx, tracked)
+	if err != nil {
 		return "", fault.Input("cannot hash the files of %s: %w", dir, err)
 	}
-	tree, err := in.line(ctx, "write-tree")
+	// The same differences from the same tree give the same tree.
+	last := filepath.Join(home, "last")
+	state := s.state(tracked, dirty)
+	if known, _ := os.ReadFile(last); state != "" && strings.HasPrefix(string(known), state) && len(known) == len(state)+len(o.EmptyTree()) {
+		return string(known[len(state):]), nil
+	}
+	if state == "" || s.git.reading([]byte(strings.Join(append(dirty, ""), "\x00"))).do(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin") != nil {
+		if err := o.addAll(ctx, s.git, s.index); err != nil {
+			return "", fault.Input("cannot hash the files of %s: %w", dir, err)
+		}
+	}
+	tree, err := s.git.line(ctx, "write-tree")
+	if err == nil && state != "" && state == s.state(tracked, dirty) {
+		err = disk.WriteCache(last, []byte(state+tree))
+	}
+	return tree, err
+}
+
+// snapshotWhole leaves the comparing to git, from an index kept as it last was.
+func (o *Objects) snapshotWhole(ctx context.Context, s snapshot, tracked, kept string) (string, error) {
+	_ = os.Link(kept, s.index) // there is none the first time
+	if err := s.reset(ctx, tracked); err != nil {
+		return "", err
+	}
+	if err := o.addAll(ctx, s.git, s.index); fault.HintOf(err) != "" { // git or the sandbox is missing
+		return "", err
+	} else if err != nil {
+		return "", fault.Input("cannot hash the files of %s: %w", s.dir, err)
+	}
+	tree, err := s.git.line(ctx, "write-tree")
 	if err != nil {
 		return "", err
 	}
-	return tree, os.Rename(index, kept)
+	return tree, os.Rename(s.index, kept)
 }
 
-func (o *Objects) keptIndex(dir string) string {
-	return o.repo.Private("index", fmt.Sprintf("%.10x", sha256.Sum256([]byte(dir))))
+// reset makes s.index hold tracked, and keeps what it knew of unchanged files.
+func (s snapshot) reset(ctx context.Context, tracked string) error {
+	if s.git.do(ctx, "read-tree", "--reset", "--end-of-options", tracked) == nil {
+		return nil
+	}
+	_ = os.Remove(s.index)
+	return s.git.do(ctx, "read-tree", "--end-of-options", tracked)
+}
+
+type snapshot struct {
+	git              invocation
+	dir, index, kept string
+}
+
+// open makes s.index hold tracked, and returns the paths that may differ from it.
+func (s snapshot) open(ctx context.Context, tracked string) ([]string, error) {
+	// An index cannot vouch for files of its own second, so it is written once more after that.
+	const settled, manyStale = ".settled", 200
+	if strings.Trim(tracked, "0123456789abcdef") != "" {
+		return nil, fmt.Errorf("%q is not an object's id", tracked)
+	}
+	if os.Link(s.kept, s.index) == nil {
+		dirty, changed, err := s.dirty(ctx)
+		info, statErr := os.Stat(s.index)
+		if _, unsettled := os.Stat(s.kept + settled); err == nil && statErr == nil && changed < manyStale {
+			if unsettled == nil || time.Since(info.ModTime()) < time.Second {
+				return dirty, nil
+			}
+			defer os.WriteFile(s.kept+settled, nil, 0o666) //nolint:errcheck // it is only written once more
+		}
+	}
+	earlier, _ := filepath.Glob(filepath.Join(filepath.Dir(s.kept), "of-*"))
+	for _, index := range earlier {
+		if !strings.HasSuffix(index, settled) {
+			_ = os.Link(index, s.index) // the first will do
+		}
+	}
+	if err := s.reset(ctx, tracked); err != nil {
+		return nil, err
+	}
+	if err := s.git.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh", "--force-write-index"); err != nil {
+		return nil, err
+	}
+	for _, index := range earlier {
+		_ = os.Remove(index)
+	}
+	_ = os.Link(s.index, s.kept) // another caller's is as good
+	dirty, _, err := s.dirty(ctx)
+	return dirty, err
+}
+
+// dirty returns the paths that the index does not vouch for, and how many of them it holds.
+func (s snapshot) dirty(ctx context.Context) (paths []string, held int, err error) {
+	var (
+		both   sync.WaitGroup
+		others []byte
+	)
+	both.Go(func() { others, err = s.git.run(ctx, "ls-files", "-z", "--others", "--exclude-standard") })
+	changed, diffErr := s.git.run(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+	both.Wait()
+	return append(fields(changed), fields(others)...), len(fields(changed)), cmp.Or(err, diffErr)
+}
+
+// state is a digest of the dirty files as they are, or "" if one is neither a
+// file, a link nor gone.
+func (s snapshot) state(tracked string, dirty []string) string {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%s %q\n", tracked, s.git.config)
+	for _, name := range dirty {
+		file := filepath.Join(s.dir, name)
+		info, err := os.Lstat(file)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			_, err = fmt.Fprintf(sum, "%q gone\n", name)
+		case err != nil:
+		case info.Mode().Type() == fs.ModeSymlink:
+			var target string
+			target, err = os.Readlink(file)
+			fmt.Fprintf(sum, "%q link %q\n", name, target)
+		case info.Mode().IsRegular():
+			var f *os.File
+			if f, err = os.Open(file); err == nil {
+				fmt.Fprintf(sum, "%q %o %d\n", name, info.Mode(), info.Size())
+				_, err = io.Copy(sum, f)
+				_ = f.Close()
+			}
+		default:
+			return ""
+		}
+		if err != nil {
+			return ""
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 // Export writes the files of tree into dir, which must be empty or absent.

@@ -287,15 +287,14 @@ func Count(results []report.Result) (c evidence.Counts) {
 	return c
 }
 
-// Amend returns results with the flaky test, and the tests that failed only
-// because it did, as they were in a later run.
-func Amend(results []report.Result, flaky evidence.Test, later map[evidence.Test]report.Result) []report.Result {
+// Amend sets the flaky test in results, and the tests that failed only because
+// it did, to what they were in a later run.
+func Amend(results []report.Result, flaky evidence.Test, later map[evidence.Test]report.Result) {
 	for i, t := range results {
 		if t.Parent() == flaky.Parent() && t.Red() && strings.HasPrefix(flaky.Case, t.Case) && later[t.Test].Status == report.Passed {
 			results[i] = later[t.Test]
 		}
 	}
-	return results
 }
 
 // Unmeasured flags a base whose tests could not be listed, as their loss would then go unseen.
