@@ -2,16 +2,22 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
-func installedForMCP(t *testing.T, files map[string]string) *world {
+func withSteer(t *testing.T, files map[string]string) *world {
 	t.Helper()
 	w := newRepo(t, files)
 	w.steer("install").exits(0)
@@ -21,13 +27,13 @@ func installedForMCP(t *testing.T, files map[string]string) *world {
 
 func TestMCPTakesATaskToGateOne(t *testing.T) {
 	t.Parallel()
-	w := installedForMCP(t, map[string]string{"go.mod": "module calc\n\ngo 1.21\n", "calc.go": "package calc\n"})
+	w := newProject(t, 0)
 	c := w.mcpClient()
 	id := arguments{"id": "TASK-CALC-001"}
 	c.call("status", nil).exits(0).says("task_new")
 	c.call("task_new", arguments{
 		"title": "Add two numbers", "module": "calc",
-		"clauses": []string{"Add MUST return the sum of its arguments."}, "criteria": []string{"2 + 3 gives 5 - test: TestAdd"},
+		"clauses": []string{"Add MUST return the sum of its arguments."}, "criteria": []string{"2 + 3 gives 5 - test: add"},
 	}).exits(0).says("TASK-CALC-001 is a draft")
 	c.call("task_start", id).exits(1).says("refused:", "next: steer task audit TASK-CALC-001")
 	c.call("task_audit", id).exits(0).says("ready_to_implement")
@@ -36,23 +42,23 @@ func TestMCPTakesATaskToGateOne(t *testing.T) {
 	c.call("task_handback", arguments{"id": "TASK-CALC-001", "reason": "no time today"}).exits(0).says("ready_to_implement")
 	c.call("task_start", id).exits(0).says("no time today")
 
-	w.write("calc_test.go", "package calc\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Error(\"wrong sum\")\n\t}\n}\n")
-	w.write("calc.go", "package calc\n\nfunc Add(a, b int) int { return a - b }\n")
-	c.call("check", nil).exits(1).says("TestAdd", "wrong sum")
-	w.replace("calc.go", "a - b", "a + b")
-	c.call("check", nil).exits(0).says("pass", "1 passed")
+	w.write("tests/add.sh", `test "$(sh add.sh 2 3)" = 5`)
+	w.write("add.sh", "echo $(($1 - $2))")
+	c.call("check", nil).exits(1).says("add fails", "refused:")
+	w.replace("add.sh", "-", "+")
+	c.call("check", nil).exits(0).says("pass", "2 passed")
 
 	const table = "| Clause | Result | Notes | Tests |\n|---|---|---|---|\n"
 	c.call("task_submit", arguments{"id": "TASK-CALC-001", "review": table + "| 1.1 | | | |\n"}).exits(1).says("review", "next:")
-	c.call("task_submit", arguments{"id": "TASK-CALC-001", "review": table + "| 1.1 | met | in calc.go | TestAdd |\n"}).
+	c.call("task_submit", arguments{"id": "TASK-CALC-001", "review": table + "| 1.1 | met | in add.sh | add |\n"}).
 		exits(0).says("waits for gate 1", "steer approve TASK-CALC-001")
 	c.call("tasks", id).exits(0).says("[reviewing]", "waits for a human", "AC 1", "no time today")
-	w.steer("review", "TASK-CALC-001").says("in calc.go")
+	w.steer("review", "TASK-CALC-001").says("in add.sh")
 }
 
 func TestMCPOffersLittleAndNothingOfAHumans(t *testing.T) {
 	t.Parallel()
-	w := installedForMCP(t, nil)
+	w := withSteer(t, nil)
 	c := w.mcpClient()
 	listed, err := c.ListTools(t.Context(), nil)
 	must(t, err)
@@ -88,7 +94,7 @@ func TestMCPOffersLittleAndNothingOfAHumans(t *testing.T) {
 
 func TestMCPCallsOverlapAndAnswersAreBounded(t *testing.T) {
 	t.Parallel()
-	w := installedForMCP(t, nil)
+	w := withSteer(t, nil)
 	for i := 1; i <= 45; i++ {
 		w.write(fmt.Sprintf("docs/tasks/a/TASK-A-%03d.md", i), fmt.Sprintf("---\nid: TASK-A-%03d\ntitle: \"Red \\e[31m\"\nstatus: ready_to_implement\n---\n", i))
 	}
@@ -181,4 +187,67 @@ func TestMCPHandshakesOfRealClients(t *testing.T) {
 	if r := w.run(garbled).exits(2).says("did not speak MCP"); r.stdout != "" {
 		r.fatalf("stdout is for the protocol alone")
 	}
+}
+
+func TestMCPCheckSurvivesATimeOut(t *testing.T) {
+	t.Parallel()
+	w := newProject(t, 1)
+	marks, grants := flakyOnce(t)
+	w.write("steer.yaml", w.read("steer.yaml")+grants)
+	w.commit("Let tests leave marks")
+	c := w.mcpClient()
+	id := arguments{"id": taskID(1)}
+	w.workByHand(1)
+
+	for _, tool := range []string{"check", "task_submit"} {
+		// This test counts its runs on the change, and goes on until it is let go.
+		w.write("tests/slow.sh", fmt.Sprintf(`[ -e %[1]s.txt ] || exit 0; echo run >>$MARKS/%[1]s; until [ -e $MARKS/%[1]s.go ]; do sleep 0.02; done`, tool))
+		w.write(tool+".txt", "")
+		runs := func() string { data, _ := os.ReadFile(filepath.Join(marks, tool)); return string(data) }
+		ctx, giveUp := context.WithCancel(t.Context())
+		go func() {
+			for runs() == "" && ctx.Err() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+			giveUp()
+		}()
+		if r, err := c.try(ctx, tool, id); !errors.Is(err, context.Canceled) {
+			r.fatalf("it ended early: %v", err)
+		}
+		c.call("status", nil).exits(0).says("In flight") // other calls are not held up
+
+		for len(c.progress) > 0 {
+			<-c.progress
+		}
+		go func() {
+			<-c.progress // so the second call has joined
+			_ = os.WriteFile(filepath.Join(marks, tool+".go"), nil, 0o644)
+		}()
+		c.call(tool, id).exits(0).says("pass")
+		if runs() != "run\n" {
+			t.Errorf("%s: the test ran again: %q", tool, runs())
+		}
+	}
+	w.isAt(1, "reviewing")
+}
+
+func TestCommandThatCannotWriteNamesItsTool(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux's bubblewrap")
+	}
+	needs(t, "bwrap")
+	w := newProject(t, 1)
+	// As in Codex's sandbox: the checkout can be written, but not .git or the home.
+	inside := func(args ...string) result {
+		return w.run(w.command("bwrap", append([]string{"--unshare-user", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", w.dir, w.dir,
+			"--ro-bind", w.path(".git"), w.path(".git"), binary}, args...)...))
+	}
+	inside("status").exits(0)
+	inside("task", "new", "Another").exits(4).says(`"task_new"`, "MCP")
+	inside("task", "start", taskID(1), "--json").exits(4).says(`\"task_start\"`)
+	inside("memory", "put", "memories/a.md", "README.md").exits(4).says(`"memory"`)
+	inside("check").exits(4).says(`"check"`)
+	inside("task", "start", "TASK-NONE-001").exits(2).neverSays("MCP")
+	w.mcpClient().call("task_start", arguments{"id": taskID(1)}).exits(0)
 }

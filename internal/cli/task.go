@@ -18,7 +18,7 @@ import (
 func (sh *shell) task() *cobra.Command {
 	return group("task", "Write tasks, and move them through their lifecycle",
 		sh.taskNew(), sh.taskList(), sh.taskShow(), sh.taskNext(), sh.taskAudit(),
-		sh.taskStart(), sh.taskSubmit(), sh.taskHandback(), sh.taskSet(), sh.taskSync())
+		sh.taskStart(), sh.taskSubmit(), sh.taskHandback(), sh.taskSet(), sh.taskSync(), sh.taskImport())
 }
 
 // cardRow is a task on one line of a table.

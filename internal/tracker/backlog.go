@@ -1,0 +1,363 @@
+package tracker
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+
+	"steersman/internal/fault"
+	"steersman/internal/rubric"
+	"steersman/internal/task"
+)
+
+// What both trackers may have to say.
+const (
+	unknownStatus   = "has a status that steer does not know, so it stays a draft"
+	unknownPriority = "has a priority that steer does not know, so it gets none"
+)
+
+// Subtasks, whose ids have a dot, and the second holder of an id are numbered
+// apart, so that they do not take the numbers of later tasks.
+const (
+	subSeries    = "-sub"
+	repeatSeries = "-dup"
+)
+
+const rootConfig = "backlog.config.yml"
+
+type backlogConfig struct {
+	Directory     string   `yaml:"backlog_directory"`
+	Statuses      []string `yaml:"statuses"`
+	DefaultStatus string   `yaml:"default_status"`
+}
+
+func readConfig(file string) (c backlogConfig, err error) {
+	data, err := readAtMost(file, task.MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	}
+	if err == nil {
+		err = yaml.Unmarshal([]byte(quoteHandles(string(data))), &c)
+	}
+	if err != nil {
+		return c, fault.Input("%s: %w", file, err)
+	}
+	return c, nil
+}
+
+// backlogsIn returns the backlog that dir is, or those that it holds.
+func backlogsIn(dir string) (found []place, err error) {
+	names := []string{"backlog", ".backlog"}
+	c, err := readConfig(filepath.Join(dir, rootConfig))
+	if err != nil {
+		return nil, err
+	}
+	if c.Directory != "" && !filepath.IsLocal(c.Directory) {
+		return nil, fault.Input("%s puts the backlog outside the project, in %s", rootConfig, c.Directory).Next("if that is meant, give that path")
+	} else if c.Directory != "" {
+		names = []string{c.Directory}
+	}
+	for _, name := range append(names, ".") {
+		root := filepath.Join(dir, name)
+		holds := slices.ContainsFunc(backlogFolders, func(folder string) bool { return exists(filepath.Join(root, folder)) })
+		// A repository may have a tasks/ of some other kind.
+		if !holds || name == "." && (len(found) > 0 || exists(filepath.Join(dir, ".git")) && !exists(filepath.Join(dir, "config.yml"))) {
+			continue
+		}
+		config := filepath.Join(root, "config.yml")
+		for _, top := range []string{filepath.Dir(root), dir} {
+			if exists(filepath.Join(top, rootConfig)) {
+				config = filepath.Join(top, rootConfig)
+			}
+		}
+		found = append(found, place{Backlog, root, config})
+	}
+	return found, nil
+}
+
+// backlogFolders hold tasks. Where two share an id, the one in the earlier folder is meant by it.
+var backlogFolders = []string{"tasks", "completed", "drafts", "archive/tasks", "archive/drafts"}
+
+func (s *Source) readBacklog(configFile string) error {
+	config, err := readConfig(configFile)
+	if err != nil {
+		return err
+	}
+	files := map[string][]string{}
+	err = fs.WalkDir(os.DirFS(s.Path), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		i := slices.IndexFunc(backlogFolders, func(folder string) bool { return strings.HasPrefix(name, folder+"/") })
+		switch hidden := strings.HasPrefix(entry.Name(), "."); {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden, entry.IsDir(), name == "config.yml":
+		case !entry.Type().IsRegular():
+			s.Skip("a link or a special file", name)
+		case i < 0 || !strings.EqualFold(path.Ext(name), ".md"):
+			s.Skip(notATask, name)
+		default:
+			files[backlogFolders[i]] = append(files[backlogFolders[i]], name)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	named := map[*task.Foreign]relations{}
+	for _, folder := range backlogFolders {
+		for _, name := range files[folder] {
+			item, rel, err := s.backlogTask(name, folder, config)
+			if err != nil {
+				s.fail(name, err)
+			} else if item != nil {
+				s.Items, named[item] = append(s.Items, item), rel
+			}
+		}
+	}
+	s.relate(named, s.backlogIndex())
+	return nil
+}
+
+const notATask = "not a task, such as a document, a decision or a milestone"
+
+var (
+	backlogID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:(.*?)-)?(\d+(?:\.\d+)*)$`) })
+	taskName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\pL[\pL\pN_-]*-\d+(?:\.\d+)*\b`) })
+	handles   = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^(?i:(?:default_)?(?:assignee|reporter)):.*(?:\n[ \t]*- .*)*`)
+	})
+	handle = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)([:,\[-][ \t]*)(@[^,\]"\r\n]*[^,\]"\s])`) })
+)
+
+// quoteHandles mends `assignee: @name`, which is not YAML but which Backlog.md reads.
+func quoteHandles(front string) string {
+	if !strings.Contains(front, "@") {
+		return front
+	}
+	return handles().ReplaceAllStringFunc(front, func(field string) string { return handle().ReplaceAllString(field, `$1"$2"`) })
+}
+
+// splitID returns an id's prefix and its number, without letter case or leading zeros.
+func splitID(id string) (prefix, number string) {
+	m := backlogID().FindStringSubmatch(strings.ToLower(strings.TrimSpace(id)))
+	if m == nil {
+		return strings.ToLower(id), ""
+	}
+	parts := strings.Split(m[2], ".")
+	for i, part := range parts {
+		parts[i] = cmp.Or(strings.TrimLeft(part, "0"), "0")
+	}
+	return m[1], strings.Join(parts, ".")
+}
+
+// backlogIndex returns a function that finds the task which an id means.
+func (s *Source) backlogIndex() func(string) *task.Foreign {
+	type key struct{ prefix, number string }
+	index := map[key]*task.Foreign{}
+	for _, item := range s.Items {
+		prefix, number := splitID(item.ID)
+		if first := index[key{prefix, number}]; first == nil {
+			index[key{prefix, number}] = item
+		} else if item.Series, item.Number = prefix+repeatSeries, 0; item.Status != task.Closed {
+			s.note("shares its id, and whatever depends on that id is taken to mean the other", "%s (with %s)", item.Where, first.Where)
+		}
+		if index[key{"", number}] == nil && prefix != "draft" && number != "" {
+			index[key{"", number}] = item
+		}
+	}
+	return func(id string) *task.Foreign {
+		prefix, number := splitID(id)
+		if found := index[key{prefix, number}]; found != nil || prefix != "task" {
+			return found
+		}
+		return index[key{"", number}] // "task" is the prefix that a project has until it chooses one
+	}
+}
+
+// backlogTask returns no item for a file that is somebody's notes.
+func (s *Source) backlogTask(name, folder string, config backlogConfig) (item *task.Foreign, rel relations, err error) {
+	data, err := readAtMost(filepath.Join(s.Path, name), task.MaxSize)
+	if err != nil {
+		return nil, rel, err
+	}
+	source, err := rubric.Text(data)
+	if err != nil {
+		return nil, rel, err
+	}
+	front, err := rubric.ParseFront(source)
+	if err != nil {
+		front, err = rubric.ParseFront(quoteHandles(source))
+	}
+	switch {
+	case err != nil:
+		return nil, rel, err
+	case front.Text("id") == "" && !taskName().MatchString(path.Base(name)):
+		s.Skip(notATask, name)
+		return nil, rel, nil
+	case front.Text("id") == "" || front.Text("title") == "":
+		return nil, rel, errors.New("a task starts with a line of ---, then its id and title, then --- again")
+	}
+	item = &task.Foreign{
+		ID: rubric.Fold(front.Text("id")), Title: rubric.Fold(front.Text("title")), Where: name,
+		Created: front.Text("created_date"), Fields: map[string]any{},
+	}
+	if rel, err = backlogFields(item, front); err != nil {
+		return nil, rel, err
+	}
+	series, number := splitID(item.ID)
+	if item.Series = series; strings.Contains(number, ".") {
+		item.Series += subSeries
+	}
+	item.Number, _ = strconv.Atoi(number) // a subtask has none
+	if item.Rank, err = strconv.ParseFloat(front.Text("ordinal"), 64); err != nil {
+		item.Rank = math.Inf(1)
+	}
+	if slices.Contains([]string{"chore", "refactor"}, strings.ToLower(front.Text("type"))) {
+		item.Class = task.Improvement
+	}
+	if item.Priority = backlogPriority(front.Text("priority")); item.Priority == "" && front.Text("priority") != "" {
+		s.note(unknownPriority, "%s (%s)", item.ID, front.Text("priority"))
+	}
+	s.backlogStatus(item, cmp.Or(front.Text("status"), config.DefaultStatus, "To Do"), folder, config.Statuses)
+	lines := strings.SplitAfterN(source, "\n", front.Close+1)
+	item.Body = backlogBody(strings.Join(lines[front.Close:], ""))
+	return item, rel, nil
+}
+
+func backlogFields(item *task.Foreign, front *rubric.Front) (rel relations, err error) {
+	for _, field := range front.Fields {
+		values, plain := field.Values()
+		switch field.Key {
+		case "id", "title", "created_date":
+			continue
+		case "modified_files":
+			if item.Files = values; plain {
+				continue
+			}
+		case "dependencies":
+			if !plain {
+				return rel, rubric.Errorf(field.Line, "dependencies must be a list of ids")
+			}
+			rel.needs = strings.Fields(strings.ReplaceAll(strings.Join(values, " "), ",", " "))
+		}
+		if len(values) > 0 || !plain {
+			if item.Fields[field.Key], err = valueOf(field.Node); err != nil {
+				return rel, rubric.Errorf(field.Line, "%v", err)
+			}
+		}
+	}
+	rel.parent = front.Text("parent_task_id")
+	if dot := strings.LastIndexByte(item.ID, '.'); rel.parent == "" && dot > 0 {
+		rel.parent = item.ID[:dot]
+	}
+	return rel, nil
+}
+
+// valueOf converts YAML without reading anything into it: a date or 24.10 stays as it was written.
+func valueOf(n *yaml.Node) (any, error) {
+	items := make([]any, len(n.Content))
+	for i, child := range n.Content {
+		var err error
+		if items[i], err = valueOf(child); err != nil {
+			return nil, err
+		}
+	}
+	switch n.Kind {
+	case yaml.AliasNode:
+		if n.Alias.Kind != yaml.ScalarNode { // written out, a few lines of these can fill the memory
+			return nil, fmt.Errorf("*%s stands for a list or a map; write it out", n.Value)
+		}
+		return n.Alias.Value, nil
+	case yaml.SequenceNode:
+		return items, nil
+	case yaml.MappingNode:
+		object := map[string]any{}
+		for pair := range slices.Chunk(items, 2) {
+			object[fmt.Sprint(pair[0])] = pair[1]
+		}
+		return object, nil
+	}
+	if n.Tag == "!!int" && json.Valid([]byte(n.Value)) && n.Style == 0 {
+		return json.Number(n.Value), nil
+	}
+	return n.Value, nil
+}
+
+// letters reduces a word that people chose to its letters: "✅ Won't Do" is "wontdo".
+func letters(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, s)
+}
+
+func backlogPriority(priority string) string {
+	switch word := letters(priority); word {
+	case "p0", "p1", "p2", "p3":
+		return word
+	case "critical", "urgent", "highest", "veryhigh":
+		return "p0"
+	case "high":
+		return "p1"
+	case "medium", "normal":
+		return "p2"
+	case "low", "lowest", "verylow", "p4":
+		return "p3"
+	}
+	return ""
+}
+
+// statusByWord returns "" for a status that says nothing by its name.
+func statusByWord(status string) task.Status {
+	switch letters(status) {
+	case "todo", "inprogress", "backlog", "open", "ready", "review", "inreview", "draft", "blocked":
+		return task.Draft
+	case "done", "complete", "completed", "finished", "shipped", "released", "resolved", "closed":
+		return task.Done
+	case "wontdo", "wontfix", "cancelled", "canceled", "rejected", "duplicate", "obsolete", "abandoned", "superseded", "dropped", "archived":
+		return task.Closed
+	case "onhold", "deferred", "paused", "icebox", "someday":
+		return task.OnHold
+	}
+	return ""
+}
+
+func (s *Source) backlogStatus(item *task.Foreign, status, folder string, columns []string) {
+	column := slices.IndexFunc(columns, func(c string) bool { return letters(c) == letters(status) })
+	hasDone := slices.ContainsFunc(columns, func(c string) bool { return statusByWord(c) == task.Done })
+	item.Status = statusByWord(status)
+	item.Held = folder == "drafts" || letters(status) == "draft" || letters(status) == "blocked"
+	if item.Status == "" && column > 0 && column == len(columns)-1 && !hasDone {
+		item.Status = task.Done
+		s.note("is in the board's last column, which is taken to mean done", "%s (%s)", item.ID, status)
+	}
+	switch {
+	case strings.HasPrefix(folder, "archive/") && item.Status != task.Done:
+		item.Status = task.Closed
+	case folder == "completed" && item.Status != task.Closed:
+		item.Status = task.Done
+	case item.Status == "":
+		if item.Status = task.Draft; column < 0 {
+			item.Held = true
+			s.note(unknownStatus, "%s (%s)", item.ID, status)
+		}
+	}
+}
