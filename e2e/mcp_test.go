@@ -114,8 +114,11 @@ func TestMCPCallsOverlapAndAnswersAreBounded(t *testing.T) {
 	winners := 0
 	for i, r := range starts {
 		puts[i].exits(0).says("Recorded")
-		if r.says("implementing"); r.code == 0 {
+		if r.code == 0 {
 			winners++
+			r.says("is implementing.")
+		} else {
+			r.says("refused:", "already")
 		}
 	}
 	if winners != 1 {

@@ -32,8 +32,8 @@ const (
 	heldFor = 5 * time.Minute
 )
 
-// patience returns how long a client can be kept waiting. Most give up after a
-// minute, whatever progress they see; these two wait ten minutes or more.
+// patience returns how long a client can be kept waiting. Many give up after a
+// minute, whatever progress they see. By default these two wait far longer: Gemini CLI, ten minutes.
 func patience(client *sdk.Implementation) time.Duration {
 	if client != nil && (client.Name == "claude-code" || client.Name == "gemini-cli-mcp-client") {
 		return 9 * time.Minute

@@ -68,30 +68,40 @@ func markerOf(line string) (name, edge string) {
 	return "", ""
 }
 
-// backlogComments reads comments: a few fields, then the text between two lines of ---.
+// backlogComments reads comments. Each has a few fields, then its text: between
+// two lines of --- or, in older files, after a blank line and up to a marker.
 func backlogComments(lines []string) string {
+	const delimiter, begin, end = "---", "<!-- COMMENT:BEGIN -->", "<!-- COMMENT:END -->"
 	var b body
 	var author, created string
 	var text []string
-	inside := false
+	closer, inside := delimiter, false
+	flush := func() {
+		if len(text) > 0 || author+created != "" {
+			b.comment(author, created, strings.Join(text, "\n"))
+		}
+		author, created, text, closer, inside = "", "", nil, delimiter, false
+	}
 	for _, line := range lines {
 		key, value, _ := strings.Cut(line, ":")
 		switch trimmed := strings.TrimSpace(line); {
-		case trimmed == "---" && inside:
-			b.comment(author, created, strings.Join(text, "\n"))
-			author, created, text, inside = "", "", nil, false
-		case trimmed == "---":
+		case trimmed == closer && (inside || closer == end):
+			flush()
+		case inside:
+			text = append(text, line)
+		case trimmed == begin:
+			flush()
+			closer = end
+		case trimmed == closer, trimmed == "" && closer == end:
 			inside = true
-		case !inside && key == "author" && author == "":
+		case key == "author" && author == "":
 			author = value
-		case !inside && key == "created" && created == "":
+		case key == "created" && created == "":
 			created = value
-		case inside || trimmed != "":
+		case trimmed != "" && key != "index":
 			text = append(text, line)
 		}
 	}
-	if len(text) > 0 || author+created != "" {
-		b.comment(author, created, strings.Join(text, "\n"))
-	}
+	flush()
 	return b.String()
 }

@@ -85,6 +85,14 @@ func TestMarkersThatAreOnlyQuotedStay(t *testing.T) {
 	}
 }
 
+func TestOlderComments(t *testing.T) {
+	got := backlogBody("<!-- COMMENTS:BEGIN -->\n<!-- COMMENT:BEGIN -->\nindex: 1\nauthor: kim\n\nauthor: not me\n---\nhi\n<!-- COMMENT:END -->\n" +
+		"<!-- COMMENT:BEGIN -->\nindex: 2\ncreated: 2026-03-01\n\nbye\n<!-- COMMENT:END -->\n<!-- COMMENTS:END -->")
+	if want := "> **kim**\n>\n> author: not me\n> ---\n> hi\n\n> **2026-03-01**\n>\n> bye\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // FuzzImport holds any input to two promises: it is refused as bad input or
 // imported, and importing it again changes nothing.
 func FuzzImport(f *testing.F) {
