@@ -217,6 +217,36 @@ func TestImportAgainKeepsWhatWasTouchedHere(t *testing.T) {
 	w.steer("task", "import", "export.jsonl").exits(0).says("1 added", "TASK-T-009")
 }
 
+func TestImportThatWasCutShortIsFinished(t *testing.T) {
+	t.Parallel()
+	w := withSteer(t, map[string]string{
+		".beads/issues.jsonl": bead("t-1", "One", "closed", "") + bead("t-2", "Two", "open", "") + bead("t-3", "Three", "closed", beadLinks("blocks", "t-1")),
+	})
+	w.steer("task", "import").exits(0)
+	w.git("add", "-A")
+	whole := w.git("write-tree")
+	// Files are written in any order, then the backlog, then the policy.
+	w.git("checkout", "HEAD", "steer.yaml", "docs/tasks/BACKLOG.md")
+	w.git("rm", "-qf", "docs/tasks/beads/TASK-T-001-one.md")
+	w.imports(0, []string{"t-1 TASK-T-001 done added", "t-2 TASK-T-002 draft unchanged", "t-3 TASK-T-003 done unchanged"})
+	w.git("add", "-A")
+	if diff := w.git("diff", "--cached", whole); diff != "" {
+		t.Errorf("it differs from an import that ran through:\n%s", diff)
+	}
+}
+
+func TestImportKeepsClearOfIDsInUse(t *testing.T) {
+	t.Parallel()
+	w := withSteer(t, map[string]string{
+		".beads/issues.jsonl":                 bead("t-1", "A", "open", "") + bead("t-2", "B", "open", "") + bead("t-3", "C", "open", "") + bead("t-4", "D", "open", ""),
+		"docs/tasks/_archive/TASK-T-004-x.md": "",
+	})
+	w.git("worktree", "add", "-q", "../other")
+	w.in("../other").write("docs/tasks/TASK-T-001-y.md", "---\nid: TASK-T-001\n---\n")
+	w.write("docs/tasks/TASK-T-003-z.md", "---\nid: TASK-T-003\n---\n")
+	w.imports(0, []string{"t-1 TASK-T-005 draft added", "t-2 TASK-T-002 draft added", "t-3 TASK-T-006 draft added", "t-4 TASK-T-007 draft added"})
+}
+
 func TestImportedDoneIsNoApproval(t *testing.T) {
 	t.Parallel()
 	w := withSteer(t, map[string]string{

@@ -195,8 +195,9 @@ func TestMCPHandshakesOfRealClients(t *testing.T) {
 func TestMCPCheckSurvivesATimeOut(t *testing.T) {
 	t.Parallel()
 	w := newProject(t, 1)
-	marks, grants := flakyOnce(t)
-	w.write("steer.yaml", w.read("steer.yaml")+grants)
+	marks := filepath.Join(filepath.Dir(w.dir), "marks")
+	must(t, os.Mkdir(marks, 0o755))
+	w.write("steer.yaml", w.read("steer.yaml")+"sandbox:\n  write: ["+marks+"]\n  env: [MARKS="+marks+"]\n")
 	w.commit("Let tests leave marks")
 	c := w.mcpClient()
 	id := arguments{"id": taskID(1)}

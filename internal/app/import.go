@@ -63,10 +63,16 @@ var TaskImport = define("task import", Anyone, func(ctx context.Context, s *Sess
 	if inside, err := filepath.Rel(p.Repo.Root, out.Path); err == nil && filepath.IsLocal(inside) {
 		out.Path = inside
 	}
+	var amended []byte
 	request := task.Import{
 		Tracker: out.Tracker, Items: out.Items, Module: cmp.Or(in.Module, out.Tracker), Write: !in.DryRun, Siblings: siblings,
 		Busy: func() (map[string]bool, error) { return busyTasks(ctx, p) },
-		Vet:  func(result *task.Imported) error { return out.keepHistory(p, result) },
+		Vet: func(result *task.Imported) (err error) {
+			amended, err = out.history(p, result)
+			return err
+		},
+		// The history comes last, so that it never lists an id that no task has.
+		Finish: func() error { return writePolicy(p, amended) },
 	}
 	if len(p.Policy.Chain) > 0 { // or a new task could take over what was signed for a deleted one
 		request.Reserved = p.Policy.History
@@ -93,26 +99,32 @@ func busyTasks(ctx context.Context, p *ship.Project) (map[string]bool, error) {
 	return busy, nil
 }
 
-// keepHistory edits steer.yaml. A repository that has none yet lists its history when steer is installed.
-func (o *ImportOutput) keepHistory(p *ship.Project, result *task.Imported) error {
+// history returns steer.yaml with the import's history, or nil if it needs no
+// change. A repository that has none yet lists its history when steer is installed.
+func (o *ImportOutput) history(p *ship.Project, result *task.Imported) ([]byte, error) {
 	if len(p.Policy.Chain) > 0 {
 		o.Unsigned = append(o.Unsigned, p.Policy.NotInHistory(result.History)...)
 	}
 	files, err := policy.ReadFiles(p.Repo.Root)
 	if err != nil || !p.Policy.Adopted {
-		return err
+		return nil, err
 	}
 	if files.Policy == nil {
-		return fault.Input("this checkout has no %s", policy.File).Next("steer install")
+		return nil, fault.Input("this checkout has no %s", policy.File).Next("steer install")
 	}
-	edited, err := policy.WithHistory(files.Policy, result.History, result.NotHistory)
-	if o.PolicyEdited = edited != nil; !o.PolicyEdited || o.DryRun {
-		return err
+	amended, err := policy.WithHistory(files.Policy, result.History, result.NotHistory)
+	o.PolicyEdited = amended != nil
+	return amended, err
+}
+
+func writePolicy(p *ship.Project, amended []byte) error {
+	if amended == nil {
+		return nil
 	}
 	root, err := os.OpenRoot(p.Repo.Root)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return disk.WriteIn(root, policy.File, edited, 0o666)
+	return disk.WriteIn(root, policy.File, amended, 0o666)
 }

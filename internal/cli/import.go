@@ -59,7 +59,7 @@ func showImport(p *page, out *app.ImportOutput) {
 	p.section("Notes", groupRows(out.Notes))
 	if out.PolicyEdited {
 		p.block("\n")
-		p.line("What was done there %s listed under history in %s.", map[bool]string{true: "would be", false: "is"}[out.DryRun], policy.File)
+		p.line("The history in %s %s what is done at the source.", policy.File, map[bool]string{true: "would list", false: "now lists"}[out.DryRun])
 	}
 	if drafts > 0 && !out.DryRun {
 		p.block("\nnext: `steer task audit ID` says what a draft still needs\n")

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -26,9 +25,11 @@ type Import struct {
 	Siblings []string // as for New
 	Reserved []string // ids that no new task may get
 	// Busy returns the ids of tasks that steer has moved, whatever their files say.
-	// Vet sees the result before anything is written. Both are called under the lock.
 	Busy func() (map[string]bool, error)
-	Vet  func(*Imported) error
+	// Vet sees the result before anything is written, and Finish is called once
+	// all is. The lock is held for all three.
+	Vet    func(*Imported) error
+	Finish func() error
 }
 
 // What an import does with an item.
@@ -56,7 +57,7 @@ type Imported struct {
 	Tasks   []Arrival  `json:"tasks"`
 	Deleted []*Foreign `json:"-"` // items that were deleted before any import saw them
 	// History holds the tasks that are done because the tracker says so, and
-	// NotHistory the others that this import wrote.
+	// NotHistory those that are short of the gates.
 	History, NotHistory []string `json:"-"`
 }
 
@@ -79,13 +80,18 @@ func (f *Folder) Import(in Import) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.Module = outline.Module
 	result := &Imported{Tasks: []Arrival{}}
 	return result, f.locked(func(root *os.Root) error {
 		c, err := f.catalog(root)
 		if err != nil {
 			return err
 		}
-		earlier, err := origins(root, c, in.Tracker)
+		paths, err := taskPaths(root)
+		if err != nil {
+			return err
+		}
+		earlier, err := origins(root, c, paths, in.Tracker)
 		if err != nil {
 			return err
 		}
@@ -94,7 +100,7 @@ func (f *Folder) Import(in Import) (*Imported, error) {
 			return err
 		}
 		arrivals, gone := match(in.Items, earlier, result)
-		if err := f.name(root, c, in, outline.Module, arrivals); err != nil {
+		if err := f.name(root, c, in, paths, arrivals); err != nil {
 			return err
 		}
 		byItem := link(arrivals)
@@ -113,25 +119,32 @@ func (f *Folder) Import(in Import) (*Imported, error) {
 		if err := in.Vet(result); err != nil || !in.Write || len(arrivals) == 0 {
 			return err
 		}
-		if err := writeAll(root, arrivals); err != nil || bytes.Equal(index, old) {
+		if err = writeAll(root, arrivals); err == nil && !bytes.Equal(index, old) {
+			err = disk.WriteIn(root, BacklogPath, index, 0o666)
+		}
+		if err != nil {
 			return err
 		}
-		return disk.WriteIn(root, BacklogPath, index, 0o666)
+		return in.Finish()
 	})
 }
 
-// origins returns the tasks that came from a tracker, retired ones too.
-func origins(root *os.Root, c *catalog, tracker string) ([]*origin, error) {
-	var paths []string
-	err := fs.WalkDir(root.FS(), Dir, func(p string, entry fs.DirEntry, err error) error {
+// taskPaths returns the files that are named like tasks, retired ones too.
+func taskPaths(root *os.Root) (paths []string, err error) {
+	err = fs.WalkDir(root.FS(), Dir, func(p string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && (isSingleFile(entry.Name()) || entry.Name() == specName) {
 			paths = append(paths, p)
 		}
 		return err
 	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
+	return paths, err
+}
+
+// origins returns those of paths that came from a tracker.
+func origins(root *os.Root, c *catalog, paths []string, tracker string) ([]*origin, error) {
 	found := make([]*origin, len(paths))
 	inParallel(len(paths), func(i int) {
 		data, _ := readAtMost(root, paths[i], MaxSize) // the catalog names what cannot be read
@@ -195,70 +208,6 @@ func match(items []*Foreign, earlier []*origin, result *Imported) (arrivals []*a
 		arrivals = append(arrivals, a)
 	}
 	return arrivals, slices.DeleteFunc(earlier, func(o *origin) bool { return taken[o] || o.retired })
-}
-
-// name gives each new task its id and path. An item keeps its number if that is
-// above every one in use. The clone's counters do not advance, so that an
-// import which is undone and done again gives the same ids.
-func (f *Folder) name(root *os.Root, c *catalog, in Import, module string, arrivals []*arrival) error {
-	fresh := slices.DeleteFunc(slices.Clone(arrivals), func(a *arrival) bool { return a.was != nil })
-	if len(fresh) == 0 {
-		return nil
-	}
-	dir, _, folderForm := c.nameLike(module)
-	if info, err := root.Lstat(dir); err == nil && !info.IsDir() {
-		return fault.Input("%s is a file or a link, so it cannot hold a module's tasks", dir)
-	}
-	m := f.minter(root, c, in.Siblings)
-	for _, id := range in.Reserved {
-		k, _ := keyOf(id)
-		m.highest[k.prefix] = max(m.highest[k.prefix], k.number)
-	}
-	// Those that suggest a number go first, in its order.
-	slices.SortStableFunc(fresh, func(a, b *arrival) int { return cmp.Compare(uint(a.item.Number-1), uint(b.item.Number-1)) })
-	const longest = 1e8 // leaves room below the nine digits of an id
-	var late []*arrival
-	give := func(a *arrival, prefix string) {
-		a.ID = fmt.Sprintf("%s-%03d", prefix, m.highest[prefix])
-		a.Path = dir + "/" + a.ID + slugFor(a.item.Title) + map[bool]string{false: ".md", true: "/" + specName}[folderForm]
-	}
-	known := map[string]bool{}
-	for _, a := range fresh {
-		prefix := seriesPrefix(a.item.Series)
-		if !known[prefix] {
-			if _, err := m.next(prefix, false); err != nil { // takes in the clone's counter
-				return err
-			}
-			m.highest[prefix]--
-			known[prefix] = true
-		}
-		if n := a.item.Number; n > m.highest[prefix] && n < longest {
-			m.highest[prefix] = n
-			give(a, prefix)
-		} else {
-			late = append(late, a)
-		}
-	}
-	for _, a := range late {
-		prefix := seriesPrefix(a.item.Series)
-		m.highest[prefix]++
-		give(a, prefix)
-	}
-	return nil
-}
-
-// seriesPrefix makes the start of an id from a tracker's own.
-func seriesPrefix(series string) string {
-	prefix := "TASK"
-	for i, word := range words(fmt.Sprintf("%.40s", series)) {
-		if strings.Trim(word, "0123456789") == "" {
-			word = "M" + word // a number there would end the id
-		}
-		if i > 0 || word != "task" {
-			prefix += "-" + strings.ToUpper(word)
-		}
-	}
-	return prefix
 }
 
 // link works out what each task depends on.
@@ -342,10 +291,10 @@ func (r *Imported) gather(arrivals []*arrival, gone []*origin) error {
 		}
 		a.Title, a.Status = a.summary.Title, a.summary.Status
 		r.Tasks = append(r.Tasks, a.Arrival)
-		switch written := a.data != nil; {
-		case a.Status == Done && (written || a.item.Status == Done && a.was.wrote == Done && !a.was.moved && !a.was.retired):
+		switch {
+		case a.Status == Done && (a.data != nil || a.item.Status == Done && a.was.wrote == Done && !a.was.moved && !a.was.retired):
 			r.History = append(r.History, a.ID)
-		case written:
+		case !a.Status.PastGate():
 			r.NotHistory = append(r.NotHistory, a.ID)
 		}
 	}

@@ -108,7 +108,7 @@ func FuzzImport(f *testing.F) {
 			var result *task.Imported
 			if err == nil {
 				result, err = folder.Import(task.Import{
-					Tracker: s.Tracker, Items: s.Items, Write: true,
+					Tracker: s.Tracker, Items: s.Items, Write: true, Finish: func() error { return nil },
 					Busy: func() (map[string]bool, error) { return nil, nil }, Vet: func(*task.Imported) error { return nil },
 				})
 			}
