@@ -100,7 +100,7 @@ func TestTheSocketOffersOnlyTheAgentsOwnTask(t *testing.T) {
 		{"check list-2", 1}, {"task submit list-2", 1}, {"task handback list-2 --reason r", 1}, {"task start list-2", 1},
 		{"task new Another", 1}, {"install", 1}, {"doctor --repair", 1}, {"memory init --anew", 1},
 		{"memory list --store /tmp", 1}, {"-C /tmp status", 1}, {"memory put meta/verdicts/forged.md README.md", 2},
-		{"check", 1}, {"task show list-2", 0}, {"memory put memories/found.md README.md --actor mai", 0},
+		{"check", 1}, {"check --log", 0}, {"task show list-2", 0}, {"memory put memories/found.md README.md --actor mai", 0},
 	} {
 		script += fmt.Sprintf("steer %s; echo '%[1]s gives' $?\n", call.line)
 		want = append(want, fmt.Sprintf("%s gives %d\n", call.line, call.exit))
@@ -193,7 +193,7 @@ func TestNothingLeaksIntoTheNextAttempt(t *testing.T) {
 	test -e "$dir/left" && echo "leaked through $dir"
 	mkdir -p "$dir/left/x" && chmod 500 "$dir/left" || echo "cannot write $dir"
 done
-if grep -q 'last attempt was refused'; then ` + agent + `; fi`).exits(3).says("attempt 2").neverSays("leaked", "cannot write")
+if grep -q 'last attempt was refused'; then `+agent+`; fi`).exits(3).says("attempt 2").neverSays("leaked", "cannot write")
 }
 
 func TestAnOutageIsAWaitAndSpendsNoAttempt(t *testing.T) {
@@ -212,7 +212,7 @@ func TestAnOutageIsAWaitAndSpendsNoAttempt(t *testing.T) {
 	if l := shown.Loop; l.State != "waiting_time" || l.Attempts != 1 || l.Failures != 0 {
 		t.Fatalf("the loop is %+v", l)
 	}
-	w.shipBy(`if grep -q 'You were interrupted'; then rm half && `+agent+`; else touch half; exit 75; fi`).exits(3).says("gate 1").neverSays("attempt 2")
+	w.shipBy(`if grep -q 'You were interrupted'; then rm half && ` + agent + `; else touch half; exit 75; fi`).exits(3).says("gate 1").neverSays("attempt 2")
 }
 
 func TestAnAttemptEndsAtItsTime(t *testing.T) {

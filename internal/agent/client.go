@@ -21,7 +21,9 @@ type client struct {
 	hosts   []string
 	chatter []string // hosts that it tries, and does without
 
-	headless func(flags, writable []string) []string // it reads the brief on stdin
+	// headless is the command that reads a brief on stdin. Unless nests, its own sandbox cannot start.
+	headless func(flags, writable []string, nests bool) []string
+	trusting []string // variables that it needs besides
 	read     func(line []byte) event
 }
 
@@ -36,7 +38,7 @@ var clients = []*client{{
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 	},
 	hosts: []string{"api.anthropic.com", "claude.ai", "claude.com", "platform.claude.com"},
-	headless: func(flags, writable []string) []string {
+	headless: func(flags, writable []string, _ bool) []string {
 		return slices.Concat([]string{"claude", "--print", "--output-format", "stream-json", "--verbose",
 			"--permission-mode", "acceptEdits", "--allowedTools=Bash,Read,mcp__steer"}, each("--add-dir=", writable), flags)
 	},
@@ -49,14 +51,17 @@ var clients = []*client{{
 	tokens:   []string{"tokens.id_token", "tokens.access_token", "tokens.refresh_token", "last_refresh"},
 	env:      []string{"OPENAI_*", "CODEX_API_KEY"},
 	hosts:    []string{"api.openai.com", "chatgpt.com", "auth.openai.com"},
-	chatter:  []string{"ab.chatgpt.com", "github.com", "api.github.com"},
-	headless: func(flags, writable []string) []string {
+	chatter:  []string{"ab.chatgpt.com", "raw.githubusercontent.com"},
+	headless: func(flags, writable []string, nests bool) []string {
 		// Its own sandbox stays on. The network is left to ours, which lets steer reach its socket.
 		own := []string{"--sandbox", "workspace-write", "--config", "sandbox_workspace_write.network_access=true"}
 		if chooses(flags, "-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox") {
 			own = nil
+		} else if !nests {
+			own = []string{"--sandbox", "danger-full-access"}
 		}
-		return slices.Concat([]string{"codex", "exec", "--json", "--trust", "--dangerously-bypass-hook-trust"}, own, each("--add-dir=", writable), flags, []string{"-"})
+		return slices.Concat([]string{"codex", "exec", "--json", "--trust", "--dangerously-bypass-hook-trust", "--config", `approval_policy="never"`},
+			own, each("--add-dir=", writable), flags, []string{"-"})
 	},
 	read: readCodex,
 }, {
@@ -70,13 +75,13 @@ var clients = []*client{{
 		"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION",
 	},
 	hosts:   []string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "aiplatform.googleapis.com"},
-	chatter: []string{"play.googleapis.com", "registry.npmjs.org"},
-	headless: func(flags, writable []string) []string {
-		// Without the variable it would skip the project's hooks, and say nothing.
-		return slices.Concat([]string{"env", "GEMINI_CLI_TRUST_WORKSPACE=true", "gemini", "--output-format", "stream-json", "--approval-mode", "yolo"},
-			each("--include-directories=", writable[:min(1, len(writable))]), flags)
+	chatter: []string{"play.googleapis.com"},
+	headless: func(flags, writable []string, _ bool) []string {
+		return slices.Concat([]string{"gemini", "--output-format", "stream-json", "--approval-mode", "yolo"},
+			each("--include-directories=", writable), flags)
 	},
-	read: readGemini,
+	trusting: []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}, // its flag for that would skip the project's hooks
+	read:     readGemini,
 }}
 
 // clientNamed returns the client that a word of a command line stands for, or nil.

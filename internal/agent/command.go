@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"steersman/internal/fault"
+	"steersman/internal/sandbox"
 )
 
 // CheckClient refuses a Launch.Client that names no known client.
@@ -35,7 +36,7 @@ func parseClient(line string) (c *client, flags []string, err error) {
 
 // readCommandLine settles what is run. Whatever the user named in it, they meant
 // the agent to have: the files, the variables, and a client's login and hosts.
-func (r *run) readCommandLine(context.Context) error {
+func (r *run) readCommandLine(ctx context.Context) error {
 	switch {
 	case r.Client != "":
 		c, flags, err := parseClient(r.Client)
@@ -43,11 +44,15 @@ func (r *run) readCommandLine(context.Context) error {
 			return err
 		}
 		r.noteCall(append([]string{c.name}, flags...), 0)
-		writable := r.Writable
+		writable, nests := r.Writable, true
 		if !r.Unconfined {
-			writable = slices.Concat(writable, []string{r.box.Cache})
+			support, err := sandbox.Probe(ctx)
+			if err != nil {
+				return err
+			}
+			writable, nests = slices.Concat(writable, []string{r.box.Cache}), support.Level == sandbox.Full
 		}
-		r.box.Args = c.headless(flags, writable)
+		r.box.Args, r.box.Env = c.headless(flags, writable, nests), append(r.box.Env, c.trusting...)
 	case r.Args != nil:
 		r.noteCall(r.Args, 0)
 		r.box.Args = r.Args

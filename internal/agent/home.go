@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -121,7 +122,7 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 			if filepath.Ext(name) != ".md" {
 				r.followSettings(string(data))
 			}
-			if err := disk.WriteIn(home, filepath.Join(c.folder, name), data, 0o600); err != nil {
+			if err := r.copyIn(home, filepath.Join(c.folder, name), data); err != nil {
 				return err
 			}
 		}
@@ -138,6 +139,17 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 		return copyClaudeState(home, c, r.Checkout)
 	}
 	return nil
+}
+
+// copyIn copies one of the user's settings. A home that is kept gets it again only
+// once the user's has changed, so that an answer given inside is not asked for anew.
+func (r *run) copyIn(home *os.Root, name string, data []byte) error {
+	memo := filepath.Join(r.Folder, "copied", name)
+	last, _ := os.ReadFile(memo)
+	if _, err := home.Lstat(name); err == nil && bytes.Equal(last, digest(data)) {
+		return nil
+	}
+	return cmp.Or(disk.WriteIn(home, name, data, 0o600), disk.WriteCache(memo, digest(data)))
 }
 
 // followSettings grants the model endpoints and key variables that the user's own settings name.

@@ -68,7 +68,7 @@ func every(ctx context.Context, interval time.Duration, do func()) (stop func())
 }
 
 func (l login) sync() error {
-	file, err := filepath.EvalSymlinks(filepath.Join(l.source(), l.client.login))
+	file, err := filepath.EvalSymlinks(filepath.Join(l.source(), l.login))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil // the user has no login in a file, and an agent does not give them one
 	}
@@ -83,7 +83,7 @@ func (l login) sync() error {
 		return err
 	}
 	defer root.Close()
-	name := filepath.Join(l.folder, l.client.login)
+	name := filepath.Join(l.folder, l.login)
 	agents, missing := ReadPlain(root, name, maxSettings)
 	agreed, _ := os.ReadFile(l.agreed) // none before the first copy
 

@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"mvdan.cc/sh/v3/shell"
 )
 
 // exitTryLater is EX_TEMPFAIL, by which any agent's command can report an outage.
@@ -63,7 +65,7 @@ func (s *story) take() {
 	line := bytes.TrimSpace(s.rest)
 	s.rest = s.rest[:0]
 	switch {
-	case len(line) == 0:
+	case len(line) == 0, s.read != nil && bytes.HasPrefix(line, []byte("at ")): // Node's stack traces
 	case s.read == nil || line[0] != '{':
 		s.last = gist(string(line))
 		if s.tail = append(s.tail[max(0, len(s.tail)-4):], s.last); s.read != nil {
@@ -109,21 +111,21 @@ func gist(s string) string {
 // while, or until the user does something.
 func (s *story) trouble(exit int) (outage, rejected string) {
 	lines := []string{s.failure}
-	if s.failure == "" && exit != 0 {
-		lines = s.tail
+	if exit != 0 {
+		lines = append(lines, s.tail...)
 	}
-	lasting := regexp.MustCompile(`(?i)\b(?:error|status|code)\W{0,4}40[13]\b|unauthorized|invalid.api.key|api.key.not.valid|not logged in|/login\b|` +
+	lasting := regexp.MustCompile(`(?i)\b(?:error|status|code|rejected)\W{0,4}40[13]\b|unauthorized|invalid.api.key|api.key.not.valid|not logged in|/login\b|` +
 		`failed to authenticate|set an auth method|must specify the \w+ environment|missing environment variable|credit balance|insufficient.quota`)
-	passing := regexp.MustCompile(`(?i)\b(?:error|status|code)\W{0,4}(?:429|5\d\d)\b|rate.?limit|usage limit|hit your .*limit|too many requests|` +
+	passing := regexp.MustCompile(`(?i)\b(?:error|status|code|rejected)\W{0,4}(?:429|5\d\d)\b|rate.?limit|usage limit|hit your .*limit|too many requests|` +
 		`overloaded|high demand|at capacity|exhausted|quota|service unavailable|stream disconnected|unable to connect|connection (?:error|refused|failed)|fetch failed|request timed out`)
 	for _, line := range lines {
 		if lasting.MatchString(line) {
 			return "", gist(line)
 		} else if passing.MatchString(line) {
-			outage = gist(line)
+			return gist(line), ""
 		}
 	}
-	return outage, ""
+	return "", ""
 }
 
 // toolInput holds the arguments that say most about a call, in any client.
@@ -188,6 +190,9 @@ func readCodex(line []byte) (e event) {
 	case "item.completed agent_message":
 		e.said = item.Text + "\n"
 	case "item.started command_execution", "item.started mcp_tool_call", "item.completed web_search":
+		if words, err := shell.Fields(item.Command, func(string) string { return "" }); err == nil && len(words) == 3 && words[1] == "-lc" {
+			item.Command = words[2]
+		}
 		e.calls = []string{cmp.Or(item.Command, item.Tool, item.Type)}
 	case "item.completed file_change":
 		e.calls = []string{"edit"}

@@ -29,7 +29,7 @@ const (
 // write a path, or run anything unconfined, or have admit refuse that input.
 var offered = map[string]reach{
 	"status": anyAgent, "task list": anyAgent, "task show": anyAgent, "task next": anyAgent, "approver list": anyAgent,
-	"check": anyAgent, "task submit": anyAgent, "task handback": anyAgent,
+	"check": anyAgent, "check log": anyAgent, "task submit": anyAgent, "task handback": anyAgent,
 	"memory put": anyAgent, "memory move": anyAgent, "memory delete": anyAgent, "memory view": anyAgent, "memory list": anyAgent,
 	"memory history": anyAgent, "memory log": anyAgent, "memory verify": anyAgent, "memory prove": anyAgent, "memory verify-proof": anyAgent,
 
