@@ -238,11 +238,11 @@ func TestImportThatWasCutShortIsFinished(t *testing.T) {
 func TestImportKeepsClearOfIDsInUse(t *testing.T) {
 	t.Parallel()
 	w := withSteer(t, map[string]string{
-		".beads/issues.jsonl":                 bead("t-1", "A", "open", "") + bead("t-2", "B", "open", "") + bead("t-3", "C", "open", "") + bead("t-4", "D", "open", ""),
-		"docs/tasks/_archive/TASK-T-004-x.md": "",
+		".beads/issues.jsonl": bead("t-1", "A", "open", "") + bead("t-2", "B", "open", "") + bead("t-3", "C", "open", "") + bead("t-4", "D", "open", ""),
 	})
 	w.git("worktree", "add", "-q", "../other")
 	w.in("../other").write("docs/tasks/TASK-T-001-y.md", "---\nid: TASK-T-001\n---\n")
+	w.write("docs/tasks/_archive/TASK-T-004-x.md", "")
 	w.write("docs/tasks/TASK-T-003-z.md", "---\nid: TASK-T-003\n---\n")
 	w.imports(0, []string{"t-1 TASK-T-005 draft added", "t-2 TASK-T-002 draft added", "t-3 TASK-T-006 draft added", "t-4 TASK-T-007 draft added"})
 }

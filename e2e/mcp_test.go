@@ -195,9 +195,8 @@ func TestMCPHandshakesOfRealClients(t *testing.T) {
 func TestMCPCheckSurvivesATimeOut(t *testing.T) {
 	t.Parallel()
 	w := newProject(t, 1)
-	marks := filepath.Join(filepath.Dir(w.dir), "marks")
-	must(t, os.Mkdir(marks, 0o755))
-	w.write("steer.yaml", w.read("steer.yaml")+"sandbox:\n  write: ["+marks+"]\n  env: [MARKS="+marks+"]\n")
+	dir, grants, runs := marks(t)
+	w.write("steer.yaml", w.read("steer.yaml")+grants)
 	w.commit("Let tests leave marks")
 	c := w.mcpClient()
 	id := arguments{"id": taskID(1)}
@@ -207,10 +206,9 @@ func TestMCPCheckSurvivesATimeOut(t *testing.T) {
 		// This test counts its runs on the change, and goes on until it is let go.
 		w.write("tests/slow.sh", fmt.Sprintf(`[ -e %[1]s.txt ] || exit 0; echo run >>$MARKS/%[1]s; until [ -e $MARKS/%[1]s.go ]; do sleep 0.02; done`, tool))
 		w.write(tool+".txt", "")
-		runs := func() string { data, _ := os.ReadFile(filepath.Join(marks, tool)); return string(data) }
 		ctx, giveUp := context.WithCancel(t.Context())
 		go func() {
-			for runs() == "" && ctx.Err() == nil {
+			for runs(tool) == 0 && ctx.Err() == nil {
 				time.Sleep(10 * time.Millisecond)
 			}
 			giveUp()
@@ -225,11 +223,11 @@ func TestMCPCheckSurvivesATimeOut(t *testing.T) {
 		}
 		go func() {
 			<-c.progress // so the second call has joined
-			_ = os.WriteFile(filepath.Join(marks, tool+".go"), nil, 0o644)
+			_ = os.WriteFile(filepath.Join(dir, tool+".go"), nil, 0o644)
 		}()
 		c.call(tool, id).exits(0).says("pass")
-		if runs() != "run\n" {
-			t.Errorf("%s: the test ran again: %q", tool, runs())
+		if n := runs(tool); n != 1 {
+			t.Errorf("%s: the test ran %d times", tool, n)
 		}
 	}
 	w.isAt(1, "reviewing")
