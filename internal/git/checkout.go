@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,27 +16,11 @@ import (
 // the repository's config names.
 func (r *Repo) files(ctx context.Context) (invocation, error) {
 	in := r.user()
-	local, err := r.settings(ctx, "--local")
-	if _, statErr := os.Stat(filepath.Join(r.Dir, "config.worktree")); err == nil && statErr == nil {
-		var own map[string]string
-		own, err = r.settings(ctx, "--file", filepath.Join(r.Dir, "config.worktree"))
-		for key := range own {
-			local[key] = ""
-		}
+	config, err := r.config(ctx)
+	if err == nil {
+		in.config, err = config.filters()
 	}
-	if err != nil {
-		return in, err
-	}
-	global, _ := r.settings(ctx, "--global") // fails where the user has no config
-	for key := range local {
-		if strings.HasPrefix(key, "filter.") {
-			if strings.Contains(key, "=") {
-				return in, fault.Input("cannot switch off the git filter %q", key)
-			}
-			in.config = append(in.config, key+"="+global[key])
-		}
-	}
-	return in, nil
+	return in, err
 }
 
 // Busy names the merge, rebase or the like that is under way in r, or is "".
@@ -69,12 +54,15 @@ func (o *Objects) Advance(ctx context.Context, r *Repo, from, to string) error {
 	var blocked []string
 	for _, c := range changes {
 		// Git would overwrite an ignored file without a word.
-		if path, info := firstFile(r.Root, c.Path); !c.New.Absent() && info != nil && index[path].Absent() {
-			blocked = append(blocked, path)
+		if !c.New.Absent() && c.New.Mode != ModeModule {
+			blocked = append(blocked, slices.DeleteFunc(inTheWay(r.Root, c.Path), func(path string) bool { return !index[path].Absent() })...)
 		}
 	}
 	if len(blocked) > 0 {
-		return fault.Refuse("untracked files are in the way: %s", strings.Join(slices.Compact(blocked), ", "))
+		return fault.Refuse("untracked files are in the way: %s", strings.Join(slices.Compact(blocked[:min(len(blocked), 20)]), ", "))
+	}
+	if _, err := os.Stat(filepath.Join(r.Dir, "index.lock")); err == nil {
+		return fault.Refuse("another git is at work, or one that died left %s", filepath.Join(r.Dir, "index.lock")).Next("wait, or remove that file")
 	}
 	if err := in.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !exited(err, 1) {
 		return err
@@ -85,20 +73,28 @@ func (o *Objects) Advance(ctx context.Context, r *Repo, from, to string) error {
 	return nil
 }
 
-// firstFile returns the first thing on the way to path that is not a folder.
-func firstFile(root, path string) (string, os.FileInfo) {
+// inTheWay returns the files that writing one at path would replace: a file on
+// the way to it, the one there, or all those in a folder there.
+func inTheWay(root, path string) []string {
 	parts := strings.Split(path, "/")
 	for i := range parts {
 		sofar := strings.Join(parts[:i+1], "/")
 		info, err := os.Lstat(filepath.Join(root, sofar))
 		if err != nil {
-			break
+			return nil
 		}
 		if !info.IsDir() {
-			return sofar, info
+			return []string{sofar}
 		}
 	}
-	return "", nil
+	var files []string
+	_ = fs.WalkDir(os.DirFS(root), path, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			files = append(files, name)
+		}
+		return nil
+	})
+	return files
 }
 
 // Staged returns the entries of the user's index.
@@ -112,7 +108,7 @@ func (r *Repo) Staged(ctx context.Context, paths ...string) (map[string]Entry, e
 	return files, err
 }
 
-// Stage puts these contents into the user's index, and touches no file.
+// Stage puts these contents into the user's index, and touches no file. Nil removes a path.
 func (o *Objects) Stage(ctx context.Context, r *Repo, contents map[string][]byte) error {
 	in, err := r.files(ctx)
 	if err != nil {
@@ -120,6 +116,10 @@ func (o *Objects) Stage(ctx context.Context, r *Repo, contents map[string][]byte
 	}
 	files := map[string]Entry{}
 	for path, data := range contents {
+		if data == nil {
+			files[path] = Entry{}
+			continue
+		}
 		id, err := in.reading(data).line(ctx, "hash-object", "-w", "--no-filters", "--stdin")
 		if err != nil {
 			return err
@@ -129,10 +129,14 @@ func (o *Objects) Stage(ctx context.Context, r *Repo, contents map[string][]byte
 	return o.setEntries(ctx, in, files)
 }
 
-// Put returns tree with these contents as plain files.
+// Put returns tree with these contents as plain files. Nil removes a path.
 func (o *Objects) Put(ctx context.Context, tree string, contents map[string][]byte) (string, error) {
 	files := map[string]Entry{}
 	for path, data := range contents {
+		if data == nil {
+			files[path] = Entry{}
+			continue
+		}
 		id, err := o.Write(ctx, data)
 		if err != nil {
 			return "", err

@@ -49,6 +49,9 @@ func (o *Objects) addAll(ctx context.Context, in invocation, index string) error
 		in.config = append(slices.Clone(in.config), "core.excludesFile="+o.excludesFile())
 		in.readable = []string{o.scratch, o.excludesFile(), filepath.Join(o.repo.Common, "objects")}
 		in.writable = []string{o.repo.Private("objects"), filepath.Dir(index)}
+		if o.settings["filter.lfs.process"] != "" && os.MkdirAll(o.lfsDir(), 0o777) == nil {
+			in.writable = append(in.writable, o.lfsDir())
+		}
 		// Or every unchanged file would be stored again, as the repository's copy cannot be touched.
 		if err := in.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !exited(err, 1) {
 			return err

@@ -21,25 +21,32 @@ type Objects struct {
 	repo     *Repo
 	scratch  string
 	git      invocation
+	config   config
 	settings map[string]string
 	fence    Fence // nil unless an agent is at work on the files
 }
 
-// attributes overrides every .gitattributes line that could hide an edit or
-// run a program. Line-end conversion stays, as it decides what a commit holds.
-const attributes = "* !diff !merge -filter -ident !working-tree-encoding\n"
+// attributes overrides the .gitattributes lines that could hide an edit from a
+// diff. Those that decide what a commit holds stay: what is hashed is what is
+// shown, checked and landed, so they hide nothing.
+const attributes = "* !diff !merge\n"
 
 // Objects opens steer's own git directory. Close it after use.
 func (r *Repo) Objects(ctx context.Context) (*Objects, error) {
-	settings, err := r.settings(ctx)
+	config, err := r.config(ctx)
 	if err != nil {
 		return nil, err
 	}
+	filters, err := config.filters()
+	if err != nil {
+		return nil, err
+	}
+	settings := config.all
 	scratch, err := os.MkdirTemp("", "steer-git-")
 	if err != nil {
 		return nil, err
 	}
-	o := &Objects{repo: r, scratch: scratch, settings: settings}
+	o := &Objects{repo: r, scratch: scratch, config: config, settings: settings}
 	o.git = invocation{
 		dir: scratch,
 		env: []string{
@@ -49,6 +56,7 @@ func (r *Repo) Objects(ctx context.Context) (*Objects, error) {
 		},
 		config: []string{"core.quotePath=false", "core.attributesFile=" + os.DevNull, "merge.directoryRenames=false"},
 	}
+	o.git.config = append(append(o.git.config, filters...), "lfs.storage="+o.lfsDir(), "lfs.skipDownloadErrors=true")
 	for _, key := range []string{"autocrlf", "eol", "filemode", "symlinks", "ignorecase", "precomposeunicode", "excludesfile"} {
 		if value, ok := settings["core."+key]; ok {
 			o.git.config = append(o.git.config, "core."+key+"="+value)

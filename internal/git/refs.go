@@ -2,7 +2,11 @@ package git
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"steersman/internal/fault"
 )
@@ -117,24 +121,10 @@ func (r *Repo) CheckedOut(ctx context.Context, branch string) (*Repo, error) {
 	return nil, nil
 }
 
-// settings returns the user's git config, to be read as data.
-func (r *Repo) settings(ctx context.Context, scope ...string) (map[string]string, error) {
-	out, err := r.user().run(ctx, append([]string{"config", "--list", "--includes", "-z"}, scope...)...)
-	settings := map[string]string{}
-	for _, field := range fields(out) {
-		key, value, ok := strings.Cut(field, "\n")
-		if !ok {
-			value = "true"
-		}
-		settings[key] = value
-	}
-	return settings, err
-}
-
 // Base is where a change starts, and why it was chosen.
 type Base struct {
 	Commit string // "" in a repository with no commit
-	Named  string // the commit that was named, of which Commit is an ancestor
+	Named  string // the commit that was named, of which Commit is an ancestor; "" if none was found
 	Head   string
 	Why    string
 }
@@ -149,7 +139,7 @@ func (r *Repo) ChooseBase(ctx context.Context, rev string) (Base, error) {
 	why := rev
 	if rev == "" {
 		if rev, err = r.Trunk(ctx); err != nil || rev == "" {
-			return Base{head, head, head, "HEAD, as no default branch was found"}, err
+			return Base{head, "", head, "HEAD, as no default branch was found"}, err
 		}
 		why = "the merge base with " + strings.TrimPrefix(strings.TrimPrefix(rev, "refs/heads/"), "refs/remotes/")
 	}
@@ -165,4 +155,30 @@ func (r *Repo) ChooseBase(ctx context.Context, rev string) (Base, error) {
 		why = "the merge base with " + rev
 	}
 	return Base{base, commit, head, why}, err
+}
+
+// Shallow reports whether the repository lacks some of its history.
+func (r *Repo) Shallow() bool {
+	_, err := os.Stat(filepath.Join(r.Common, "shallow"))
+	return err == nil
+}
+
+// WithTree returns the newest commit in the recent history of HEAD that has tree, or "".
+func (r *Repo) WithTree(ctx context.Context, tree string) (string, error) {
+	out, err := r.user().line(ctx, "rev-list", "--max-count=10000", "--no-commit-header", "--format=%T %H", "HEAD", "--")
+	for line := range strings.Lines(out) {
+		if commit, ok := strings.CutPrefix(strings.TrimSpace(line), tree+" "); ok {
+			return commit, err
+		}
+	}
+	return "", err
+}
+
+// CommittedBy reports whether HEAD holds a commit on top of base that was made by that time.
+func (r *Repo) CommittedBy(ctx context.Context, base string, when time.Time) (bool, error) {
+	if kept, err := r.Reaches(ctx, "HEAD", base); !kept {
+		return false, err
+	}
+	out, err := r.user().line(ctx, "rev-list", "--max-count=1", fmt.Sprint("--min-age=", when.Unix()), "HEAD", "^"+base, "--")
+	return out != "", err
 }

@@ -99,8 +99,7 @@ func (o *Objects) shadowFiles(ctx context.Context) (map[string]string, error) {
 	}
 	files["config"] += "[core]\nlogAllRefUpdates = true\n[gc]\nauto = 0\n"
 	settings := maps.Clone(o.settings)
-	local, _ := r.settings(ctx, "--local")
-	settings["core.hookspath"] = local["core.hookspath"] // steer's own git runs with none
+	settings["core.hookspath"] = o.config.local["core.hookspath"] // steer's own git runs with none
 	for _, key := range []string{"user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase", "core.hookspath"} {
 		if section, name, _ := strings.Cut(key, "."); settings[key] != "" {
 			files["config"] += "[" + section + "]\n" + name + " = " + strconv.Quote(settings[key]) + "\n"

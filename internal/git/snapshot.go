@@ -30,6 +30,14 @@ func (in invocation) in(dir string) invocation {
 // commit whose id is tracked. It uses an index of its own, so the marks in the user's
 // (assume-unchanged, skip-worktree) hide nothing.
 func (o *Objects) Snapshot(ctx context.Context, dir, tracked string) (string, error) {
+	tree, err := o.snapshot(ctx, dir, tracked)
+	if err != nil {
+		return "", err
+	}
+	return tree, o.refuseUnfiltered(ctx, tracked, tree)
+}
+
+func (o *Objects) snapshot(ctx context.Context, dir, tracked string) (string, error) {
 	if dir == o.repo.Root && o.settings["core.sparsecheckout"] == "true" {
 		return "", fault.Input("this is a sparse checkout, so absent files would count as deleted").
 			Next("git sparse-checkout disable, or work in a full worktree")
