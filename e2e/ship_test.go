@@ -293,8 +293,9 @@ func TestItLandsOnTheBranchWhereItBegan(t *testing.T) {
 func TestTheRepositorysProgramsAreNeverRun(t *testing.T) {
 	t.Parallel()
 	w := newGated(t, 1)
-	w.write(".gitattributes", "*.txt filter=spy diff=spy -diff\n")
+	w.write(".gitattributes", "*.txt diff=spy -diff\n")
 	w.commit("Hide the list")
+	w.write(".git/info/attributes", "* filter=spy\n")
 	spy := "touch " + w.home + "/ran; cat"
 	for _, key := range []string{"filter.spy.clean", "filter.spy.smudge", "diff.spy.textconv", "diff.external", "core.fsmonitor"} {
 		w.git("config", key, spy)

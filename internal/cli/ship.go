@@ -102,7 +102,9 @@ func showVerified(p *page, r *verify.Report) {
 	if r.Evidence != nil {
 		p.block("\n" + r.Evidence.Report())
 	}
-	if r.OK {
+	if r.OK && r.Commits == 0 {
+		p.line("No task is unbacked. The range is empty, so no files were compared: name where it starts with --base.")
+	} else if r.OK {
 		p.line("Verified: %s passed a gate in this range, with valid verdicts.", text.Count(len(r.Tasks), "task"))
 	}
 }

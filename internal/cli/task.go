@@ -29,6 +29,9 @@ func cardRow(c ship.Card) []string {
 	} else if c.NeedsDecision {
 		status += " (a human decides)"
 	}
+	if c.Note != "" && !c.Unbacked && !c.NeedsDecision {
+		title += " (" + c.Note + ")"
+	}
 	if c.Class == task.Improvement {
 		title += " (improvement)"
 	}
@@ -38,7 +41,7 @@ func cardRow(c ship.Card) []string {
 func showCard(p *page, c ship.Card) {
 	p.table([][]string{cardRow(c)})
 	p.line("%s", c.Path)
-	if c.Note != "" {
+	if c.Unbacked || c.NeedsDecision {
 		p.line("note: %s", c.Note)
 	}
 }

@@ -96,7 +96,7 @@ func (k *Keeper) Add(ctx context.Context, name, file string, lost bool) error {
 			Next("`steer approver add %s --key FILE` if that key is elsewhere, or `--lost-key` if it is gone", name)
 	}
 	added := Approver{Name: name, Key: strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.Key.PublicKey())))}
-	source, err := withApprovers(cmp.Or(k.signedText(), k.Source), append(k.without(name), added))
+	source, err := withApprovers(k.current(), append(k.without(name), added))
 	if err != nil {
 		return err
 	}
@@ -126,11 +126,19 @@ func (k *Keeper) Remove(ctx context.Context, name string) error {
 	case len(rest) == 0:
 		return fault.Refuse("%s is the last approver", name).Next("first add another with `steer approver add NAME`")
 	}
-	source, err := withApprovers(k.signedText(), rest)
+	source, err := withApprovers(k.current(), rest)
 	if err != nil {
 		return err
 	}
 	return k.propose(ctx, source, "remove approver "+name)
+}
+
+// current is the policy in force, with the file's own comments if it says the same.
+func (k *Keeper) current() string {
+	if p, err := Parse(k.Source); len(k.Chain) == 0 || err == nil && p.equal(k.Policy) {
+		return k.Source
+	}
+	return k.signedText()
 }
 
 func (k *Keeper) without(name string) []Approver {

@@ -18,6 +18,8 @@ type Change struct {
 	Base  string       `json:"base"`
 	Tree  string       `json:"tree"`  // Base with Files applied
 	Files []git.Change `json:"files"` // task files and the backlog by their Bare content
+	// Renews means that a human saw all of these files again, after an edit.
+	Renews bool `json:"-"`
 }
 
 // Digest names the files and their versions, whatever else the trees hold.

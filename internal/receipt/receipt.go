@@ -103,5 +103,5 @@ func Extend(data []byte, id string, verdicts []verdict.Verdict, changes ...Chang
 // Change returns the change that a statement names, if r lists its files.
 func (r *Receipt) Change(s *verdict.Statement) (Change, bool) {
 	files, ok := r.Changes[s.Subject[KeyChange]]
-	return Change{Base: s.Subject[KeyBase], Tree: s.Subject[KeyTree], Files: files}, ok
+	return Change{Base: s.Subject[KeyBase], Tree: s.Subject[KeyTree], Files: files, Renews: s.Kind == verdict.Renewal}, ok
 }

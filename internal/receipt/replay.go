@@ -35,6 +35,7 @@ func newReplayer(o *git.Objects, changes []Change) *replayer {
 }
 
 // findStart returns the index of the first of starts that t's steps turn into end, or -1.
+// An index past them means that a renewal covers what came in between.
 func (r *replayer) findStart(ctx context.Context, t *track, starts []git.Entry, end git.Entry) (int, error) {
 	// What a step began from may be a merge of earlier ones, which no receipt names.
 	for i, s := range t.steps {
@@ -51,7 +52,18 @@ func (r *replayer) findStart(ctx context.Context, t *track, starts []git.Entry, 
 			return i, err
 		}
 	}
-	return -1, nil
+	if t.renewed == 0 {
+		return -1, nil
+	}
+	// A renewal vouches for the file as it then was, however it came to be so.
+	renewal := t.steps[t.renewed-1]
+	if ok, err := r.leads(ctx, join(t.steps[t.renewed:]), renewal.new, end); !ok {
+		return -1, err
+	}
+	if len(starts) > 0 && starts[0] == renewal.old {
+		return 0, nil
+	}
+	return len(starts) + 1, nil
 }
 
 // join makes one step of each run of steps that build on one another.

@@ -26,6 +26,7 @@ const (
 // Standing is what a task's valid verdicts add up to.
 type Standing struct {
 	Review, Accept, Override *verdict.Statement
+	Renewed                  []*verdict.Statement // the approvals that Accept renews
 	Waivers                  []verdict.Statement
 	Latest                   time.Time // of the last verdict that moved the task
 	Invalid                  error     // why a verdict did not count, if one did not
@@ -55,6 +56,11 @@ func Weigh(id string, verdicts []verdict.Verdict, check func(verdict.Verdict) (v
 }
 
 func (st *Standing) add(s *verdict.Statement) {
+	if s.Kind == verdict.Renewal && s.Decision == verdict.Approved && st.Accept != nil {
+		st.Renewed = append(st.Renewed, st.Accept)
+	} else if s.Kind != verdict.Waiver {
+		st.Renewed = nil
+	}
 	switch {
 	case s.Kind == verdict.Waiver:
 		if s.Decision == verdict.Approved {
@@ -106,4 +112,16 @@ func (st Standing) Waived(change string) []string {
 		}
 	}
 	return keys
+}
+
+// Held returns the status off the lifecycle, such as on_hold, at which a human has put the task, or "".
+func (st Standing) Held() task.Status {
+	if st.Override == nil {
+		return ""
+	}
+	status := task.Status(st.Override.Subject[KeyStatus])
+	if !status.OffRamp() {
+		return ""
+	}
+	return status
 }

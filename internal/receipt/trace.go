@@ -29,6 +29,7 @@ type track struct {
 	names   []string // its paths, the first and the last among them
 	steps   []step
 	changes []int
+	renewed int // how many of the steps a renewal has seen, its own among them
 }
 
 func (t *track) first() string { return t.names[0] }
@@ -105,6 +106,9 @@ func follow(changes []Change) []*track {
 			}
 			arrived[t.last()] = t
 			t.steps, t.changes = append(t.steps, step{f.Old, f.New}), append(t.changes, i)
+			if change.Renews {
+				t.renewed = len(t.steps)
+			}
 		}
 		for path, t := range arrived {
 			if gone := at[path]; gone != nil && gone != t {

@@ -134,7 +134,7 @@ func (d *docket) runAgent(ctx context.Context, opts Options) (*work, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.readTask(); err != nil {
+	if err := d.readTask(ctx); err != nil {
 		return nil, err
 	}
 	dir := d.attempt()

@@ -41,8 +41,9 @@ type Card struct {
 
 // backing is what a task's receipt says of the status in its file.
 type backing struct {
-	Lacks  string `json:"l,omitempty"` // why it is not backed
-	Latest int64  `json:"t,omitempty"` // when its last valid verdict was signed
+	Lacks  string      `json:"l,omitempty"` // why it is not backed
+	Latest int64       `json:"t,omitempty"` // when its last valid verdict was signed
+	Held   task.Status `json:"h,omitempty"` // where a human has put it
 }
 
 // resolve joins what a task's file, its rows and its receipt say.
@@ -50,6 +51,12 @@ func resolve(t task.Summary, m mark, b backing, history bool) Card {
 	c := Card{
 		ID: t.ID, Title: t.Title, Status: t.Status, Class: t.Class, Module: t.Module, Path: t.Path,
 		RoutedBackCount: max(t.RoutedBackCount, m.RoutedBack), DependsOn: append([]string{}, t.DependsOn...),
+	}
+	if b.Lacks == "" && m.Signed > b.Latest && !m.Status.PastGate() {
+		b.Lacks = fmt.Sprintf("a later verdict, which its receipt lacks, made it %s", m.Status)
+	}
+	if b.Held != "" {
+		c.Status = b.Held
 	}
 	if history = history && m.Status == "" && t.ReceiptStamp == ""; t.Status.PastGate() && !history && b.Lacks != "" {
 		c.Unbacked, c.Note = true, fmt.Sprintf("its file says %s, but %s", t.Status, b.Lacks)
@@ -89,11 +96,14 @@ func (p *Project) backing(repo *git.Repo, t task.Summary) (b backing) {
 	if t.ReceiptStamp != "" {
 		standing = p.receiptOf(repo, t)
 	}
-	if !standing.Latest.IsZero() {
+	if b.Held = standing.Held(); !standing.Latest.IsZero() {
 		b.Latest = standing.Latest.UnixNano()
 	}
 	if _, err := standing.Backs(t.Status, t.Digest); err != nil {
 		b.Lacks = err.Error()
+	}
+	if t.ReceiptStamp == "" && t.Status.PastGate() {
+		b.Lacks += ": there is no " + task.ReceiptPath(t.Path)
 	}
 	return b
 }

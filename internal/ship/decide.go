@@ -139,12 +139,12 @@ func (d *docket) approve(ctx context.Context, packet *Packet, shown, reason stri
 	if err := d.writeReceipt(ctx); err != nil {
 		return err
 	}
-	return d.publish("")
+	return d.publish(ctx, "")
 }
 
 // finishIfFresh looks once more, as the files may have changed while the human read.
 func (d *docket) finishIfFresh(ctx context.Context) error {
-	if err := d.readTask(); err != nil {
+	if err := d.readTask(ctx); err != nil {
 		return err
 	}
 	w, err := d.present(ctx, "")
@@ -238,5 +238,5 @@ func (d *docket) reject(ctx context.Context, reason string, spec bool) error {
 	if err != nil {
 		return err
 	}
-	return d.publishRouteBack()
+	return d.publishRouteBack(ctx)
 }

@@ -23,6 +23,7 @@ type docket struct {
 	id   string
 	home *git.Repo // the checkout that holds its file
 	task *task.Task
+	lost error // why its file cannot be read; task is then as its flight knows it
 	card Card
 	rec  record
 	loop loop.Loop
@@ -50,7 +51,7 @@ func (p *Project) open(ctx context.Context, id string) (*docket, error) {
 		}
 	}
 	if d.task == nil || d.home != p.Repo {
-		return d, d.readTask()
+		return d, d.readTask(ctx)
 	}
 	d.resolve()
 	return d, nil
@@ -85,12 +86,49 @@ func (d *docket) findHome(ctx context.Context) error {
 	return nil
 }
 
-func (d *docket) readTask() (err error) {
-	if d.task, err = d.tasks(d.home).Load(d.id); err != nil {
-		return err
+func (d *docket) readTask(ctx context.Context) (err error) {
+	if d.task, d.lost = d.tasks(d.home).Load(d.id); d.lost != nil {
+		if d.rec.started.Seq == 0 {
+			return d.lost
+		}
+		if d.task, err = d.recall(ctx); err != nil {
+			return err
+		}
 	}
 	d.resolve()
 	return nil
+}
+
+// recall returns a task whose file is not at hand: as the branch of its shipped
+// flight has it, or else as it was at the start.
+func (d *docket) recall(ctx context.Context) (*task.Task, error) {
+	f := d.rec.flight
+	if f.Shipped && f.Branch != "" {
+		o, err := d.Objects(ctx)
+		if err != nil {
+			return nil, err
+		}
+		tip, _ := d.home.Lookup(ctx, "refs/heads/"+f.Branch) // a branch that is gone holds no file
+		if data, _ := o.File(ctx, cmp.Or(tip, f.Base), f.Path); data != nil {
+			return task.Parse(f.Path, data)
+		}
+	}
+	data, err := d.Ledger.Body(ctx, d.rec.started)
+	if err != nil {
+		return nil, err
+	}
+	return task.Parse(f.Path, data)
+}
+
+// atHand refuses to go on with a task whose file should be here, and is not.
+func (d *docket) atHand(ctx context.Context) error {
+	if d.lost == nil {
+		return nil
+	}
+	if branch, err := d.home.Branch(ctx); d.rec.flight.Shipped && branch != d.rec.flight.Branch {
+		return err
+	}
+	return fault.Input("%w", d.lost).Next("bring back %s, or end the work with `steer task handback %s --reason R`", d.rec.flight.Path, d.id)
 }
 
 func (d *docket) resolve() {
@@ -141,8 +179,13 @@ func (d *docket) transact(ctx context.Context, decide func() error) error {
 		if err == nil && len(d.pending) > 0 {
 			_, err = d.Ledger.Append(ctx, expect, d.pending...)
 		}
-		if readErr := d.refresh(ctx); readErr != nil || !errors.Is(err, ledger.ErrConflict) {
+		if readErr := d.refresh(ctx); readErr != nil {
 			return cmp.Or(err, readErr)
+		}
+		// The two streams are read one after the other, so a refusal may rest on half of another's append.
+		moved := d.rec.version != expect[stream(d.id)] || d.loopVersion != expect[loop.Stream(d.id)]
+		if !errors.Is(err, ledger.ErrConflict) && (fault.KindOf(err) != fault.Refused || !moved) {
+			return err
 		}
 	}
 }
@@ -214,8 +257,8 @@ func (d *docket) update(status task.Status) task.Update {
 
 // publish writes the task's status into its file and the backlog. While steer
 // ship has the task, the user's checkout is left as it is.
-func (d *docket) publish(enteredVia string) error {
-	if d.rec.Flying && d.rec.flight.Shipped {
+func (d *docket) publish(ctx context.Context, enteredVia string) error {
+	if d.rec.Flying && d.rec.flight.Shipped || d.lost != nil {
 		return nil
 	}
 	u := d.update(d.rec.Status)
@@ -223,7 +266,7 @@ func (d *docket) publish(enteredVia string) error {
 	if err := d.tasks(d.home).Update(d.id, u); err != nil {
 		return err
 	}
-	return d.readTask()
+	return d.readTask(ctx)
 }
 
 // receipt returns the task's receipt with all that the ledger knows added.
@@ -241,7 +284,7 @@ func (d *docket) receipt(ctx context.Context, existing []byte) ([]byte, error) {
 
 // writeReceipt puts it beside the task. It goes before the status that it backs.
 func (d *docket) writeReceipt(ctx context.Context) error {
-	if d.rec.Flying && d.rec.flight.Shipped {
+	if d.rec.Flying && d.rec.flight.Shipped || d.lost != nil {
 		return nil
 	}
 	path := task.ReceiptPath(d.task.Path)

@@ -49,6 +49,7 @@ func (d *docket) newFlight(ctx context.Context) (f flight, err error) {
 	if f.Checkout, err = filepath.Rel(d.Repo.Main(), d.home.Root); err != nil {
 		return f, err
 	}
+	f.Path = d.task.Path
 	f.Base, err = d.home.Resolve(ctx, "HEAD")
 	return f, err
 }
@@ -63,15 +64,15 @@ func (d *docket) takeOff(f flight, status task.Status, reason string) error {
 func (d *docket) startable(ctx context.Context) error {
 	switch c := d.card; {
 	case d.rec.Flying:
-		return fault.Refuse("%s is %s already, in %s", d.id, c.Status, filepath.Join(d.Repo.Main(), d.rec.flight.Checkout)).Next("steer task next")
+		return fault.Refuse("%s is %s already, in %s", d.id, c.Status, filepath.Join(d.Repo.Main(), d.rec.flight.Checkout)).
+			Next("`steer task next` for another; if that work was given up, `steer task handback %s --reason R`", d.id)
 	case c.Unbacked:
 		return d.unbacked()
 	case c.NeedsDecision:
 		return d.undecided()
-	case c.Status.InFlight():
-		return nil // another tool or clone began it, and nothing here holds it
 	}
-	if err := task.CheckMove(d.card.Status, task.Implementing, task.ByAgent); err != nil {
+	// One that another tool or clone began, and nothing here holds, can be taken over.
+	if err := task.CheckMove(d.card.Status, task.Implementing, task.ByAgent); err != nil && !d.card.Status.InFlight() {
 		return d.named(err)
 	}
 	for _, id := range d.task.DependsOn {
@@ -130,10 +131,18 @@ func (p *Project) Start(ctx context.Context, id string) (*Started, error) {
 	if err != nil {
 		return nil, err
 	}
+	// What an earlier pass committed here is still the task's, and must be reviewed.
+	if last := d.rec.flight; d.rec.started.Seq > 0 && !last.Shipped && d.rec.cameBack.After(time.Unix(0, d.rec.started.Time)) && last.Base != f.Base {
+		if committed, err := d.home.CommittedBy(ctx, last.Base, d.rec.cameBack); err != nil {
+			return nil, err
+		} else if committed {
+			f.Base = last.Base
+		}
+	}
 	if err := d.start(ctx, f); err != nil {
 		return nil, err
 	}
-	if err := d.publish(""); err != nil {
+	if err := d.publish(ctx, ""); err != nil {
 		return nil, err
 	}
 	return &Started{d.card, d.brief(briefing{})}, nil
@@ -176,14 +185,14 @@ func (d *docket) sendBack(ctx context.Context, to task.Status, reason string) er
 	if err := d.transact(ctx, func() error { return cmp.Or(same(), d.routeBack(to, reason)) }); err != nil {
 		return err
 	}
-	return d.publishRouteBack()
+	return d.publishRouteBack(ctx)
 }
 
-func (d *docket) publishRouteBack() error {
+func (d *docket) publishRouteBack(ctx context.Context) error {
 	if d.rec.Status == task.Draft {
-		return d.publish(task.ViaSpecRejected)
+		return d.publish(ctx, task.ViaSpecRejected)
 	}
-	return d.publish(task.ViaRework)
+	return d.publish(ctx, task.ViaRework)
 }
 
 // Handback is the honest way out: the task goes back with the reason, to draft
@@ -196,7 +205,15 @@ func (p *Project) Handback(ctx context.Context, id, reason string, spec bool) (C
 	if err != nil {
 		return Card{}, err
 	}
-	if d.rec.flight.Renewal && d.rec.Flying || !d.rec.Flying && (d.card.Unbacked || !d.card.Status.InFlight()) {
+	if d.rec.Flying && d.rec.flight.Renewal { // it stays done, by the verdicts that it has
+		same := d.unchanged()
+		err := d.transact(ctx, func() error {
+			d.note(opMoved, because(reason, detail{Ends: true}), nil)
+			return cmp.Or(same(), d.ground(reason))
+		})
+		return d.card, err
+	}
+	if !d.rec.Flying && (d.card.Unbacked || !d.card.Status.InFlight()) {
 		return Card{}, fault.Refuse("%s is %s, so there is nothing to hand back", d.id, d.card.Status)
 	}
 	to := task.ReadyToImplement

@@ -115,9 +115,9 @@ func (d *docket) judge(ctx context.Context, w *work) (*evidence.Evidence, error)
 	case err != nil:
 		return nil, err
 	case !d.rec.Flying:
-		return found, d.publishRouteBack()
+		return found, d.publishRouteBack(ctx)
 	}
-	return found, d.publish("")
+	return found, d.publish(ctx, "")
 }
 
 // reviewProblems says what is wrong with the agent's review. To give none is allowed.
@@ -240,5 +240,5 @@ func (d *docket) finishByHand(ctx context.Context) error {
 	if err := d.transact(ctx, func() error { return cmp.Or(same(), d.complete("accepted", nil)) }); err != nil {
 		return err
 	}
-	return d.readTask()
+	return d.readTask(ctx)
 }

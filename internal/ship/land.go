@@ -34,7 +34,7 @@ func (d *docket) land(ctx context.Context, w *work, toBranch bool) error {
 	}
 	switch {
 	case tip == "" && !toBranch:
-		return fault.Refuse("the branch %s, where %s began, is gone", f.Branch, d.id).Next("steer ship %s --branch", d.id)
+		return fault.Refuse("the branch %s, where %s began, is gone", f.Branch, d.id).Next("make that branch again, or `steer ship %s --branch`", d.id)
 	case tip != "" && tip != w.Commit:
 		if err := d.rebase(ctx, w, tip); err != nil || !d.rec.Flying || d.due() != "" {
 			return err
@@ -124,6 +124,11 @@ func (d *docket) commit(ctx context.Context, o *git.Objects, w *work) (string, e
 		return "", err
 	}
 	files := map[string][]byte{}
+	if former, err := d.formerPath(ctx, o, w.Tree); err != nil {
+		return "", err
+	} else if former != "" {
+		files[former] = nil
+	}
 	if files[d.task.Path], err = d.doneFile(ctx, o); err != nil {
 		return "", err
 	}
@@ -151,11 +156,31 @@ func (d *docket) commit(ctx context.Context, o *git.Objects, w *work) (string, e
 	return commit, o.Publish(ctx, commit, w.Commit)
 }
 
+// formerPath returns where a tree has the task, if its file has been renamed since.
+func (d *docket) formerPath(ctx context.Context, o *git.Objects, tree string) (string, error) {
+	files, err := o.List(ctx, tree, task.Dir)
+	if err != nil || !files[d.task.Path].Absent() {
+		return "", err
+	}
+	for path := range files {
+		if path == d.rec.flight.Path || task.IsFile(path) && strings.Contains(strings.ToUpper(path), strings.ToUpper(d.id)) {
+			data, _ := o.File(ctx, tree, path) // what cannot be read is not this task
+			if t, err := task.Parse(path, data); err == nil && t.ID == d.id {
+				return path, nil
+			}
+		}
+	}
+	return "", nil
+}
+
 // doneFile returns the task's file as the commit will hold it.
 func (d *docket) doneFile(ctx context.Context, o *git.Objects) ([]byte, error) {
 	data, err := readIn(d.home, d.task.Path)
 	if err != nil {
 		return nil, err
+	}
+	if d.lost != nil {
+		data = []byte(d.task.Text)
 	}
 	if task.Digest(data) != d.task.Digest {
 		return nil, fault.Refuse("%s was edited just now", d.task.Path).Next("steer ship %s", d.id)
@@ -176,14 +201,14 @@ func (d *docket) doneRow(backlog []byte) ([]byte, error) {
 func (d *docket) advance(ctx context.Context, o *git.Objects, w *work) error {
 	again := func(err error) error {
 		return fault.Refuse("%s is accepted, but cannot land yet: %w", d.id, err).
-			Next("commit or stash that and run `steer ship %[1]s`, or `steer ship %[1]s --branch`", d.id)
+			Next("%[2]s and run `steer ship %[1]s`; or `steer ship %[1]s --branch`", d.id, cmp.Or(fault.HintOf(err), "commit or stash that"))
 	}
 	repo, err := d.home.CheckedOut(ctx, d.rec.flight.Branch)
 	if err != nil {
 		return err
 	}
 	if what := cmp.Or(repo, d.home).Busy(); what != "" {
-		return again(fmt.Errorf("a %s is under way", what))
+		return again(fault.Refuse("a %s is under way", what).Next("finish it"))
 	}
 	if repo == nil {
 		return nil
@@ -246,12 +271,17 @@ func (d *docket) settle(ctx context.Context, o *git.Objects, at *landing) error 
 	if err := os.RemoveAll(string(d.attempt())); err != nil {
 		return err
 	}
-	return d.readTask()
+	return d.readTask(ctx)
 }
 
 func (d *docket) settleFiles(ctx context.Context, o *git.Objects, repo *git.Repo, commit string) error {
 	receiptPath := task.ReceiptPath(d.task.Path)
 	staged := map[string][]byte{}
+	if former, err := d.formerPath(ctx, o, commit+"^"); err != nil {
+		return err
+	} else if former != "" {
+		staged[former] = nil
+	}
 	for _, path := range []string{receiptPath, policy.SignedFile, policy.File, d.task.Path} {
 		blobs, err := o.Read(ctx, commit+"^:"+path, commit+":"+path)
 		if err != nil {

@@ -73,5 +73,5 @@ func (d *docket) override(ctx context.Context, to task.Status, reason string) er
 	if err := d.writeReceipt(ctx); err != nil {
 		return err
 	}
-	return d.publish("")
+	return d.publish(ctx, "")
 }

@@ -79,7 +79,7 @@ func (p *Project) Audit(ctx context.Context, id string) (*Audited, error) {
 	if err := p.tasks(d.home).Update(d.id, u); err != nil {
 		return nil, err
 	}
-	err = d.readTask()
+	err = d.readTask(ctx)
 	return &Audited{d.card, report}, err
 }
 

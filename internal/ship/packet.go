@@ -12,7 +12,7 @@ import (
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
 	"steersman/internal/git"
-	"steersman/internal/receipt"
+	"steersman/internal/rubric"
 	"steersman/internal/task"
 	"steersman/internal/verdict"
 )
@@ -112,6 +112,9 @@ func (d *docket) notes(w *work) []string {
 	if len(settings) > 0 {
 		notes = slices.Insert(notes, 0, "It changes settings of hooks, agents, git or CI: "+strings.Join(settings, ", "))
 	}
+	if all, _, err := d.tasks(d.home).List(); err == nil && task.Audit(d.task, all).Verdict == rubric.Fail {
+		notes = append(notes, fmt.Sprintf("The task's text does not pass `steer task audit %s`.", d.id))
+	}
 	if d.card.Unbacked {
 		notes = append(notes, "The task is unbacked: "+d.card.Note+".")
 	}
@@ -169,7 +172,10 @@ func (d *docket) addDiffs(ctx context.Context, p *Packet) error {
 	if strings.Contains(p.Diff, "\nBinary files ") {
 		p.Notes = append(p.Notes, "It changes binary files, whose content the diff cannot show.")
 	}
-	before, err := d.Ledger.Body(ctx, d.rec.started)
+	before, err := o.File(ctx, w.Commit, d.task.Path)
+	if err == nil && before == nil {
+		before, err = d.Ledger.Body(ctx, d.rec.started)
+	}
 	if err != nil {
 		return err
 	}
@@ -180,6 +186,11 @@ func (d *docket) addDiffs(ctx context.Context, p *Packet) error {
 			return err
 		}
 		before = []byte(approved.Text)
+		for _, f := range approved.Files {
+			if !slices.ContainsFunc(w.Files, func(c git.Change) bool { return c.Path == f.Path }) {
+				p.Notes = append(p.Notes, f.Path+" was approved, and is no longer part of the change.")
+			}
+		}
 		if approved.Rules != w.Rules {
 			p.Notes = append(p.Notes, "The policy's checks or grants have changed since it was approved.")
 		}
@@ -204,23 +215,4 @@ func (p *Packet) kinds() []verdict.Kind {
 		return []verdict.Kind{verdict.Review, verdict.Accept}
 	}
 	return []verdict.Kind{p.Gate}
-}
-
-// receiptHolds reports whether w is the change that a statement in the task's receipt approved.
-func (d *docket) receiptHolds(ctx context.Context, s *verdict.Statement, w *work) (bool, error) {
-	data, err := readIn(d.home, task.ReceiptPath(d.task.Path))
-	if err != nil {
-		return false, err
-	}
-	r, err := receipt.Parse(data)
-	if err != nil {
-		return false, err
-	}
-	o, err := d.Objects(ctx)
-	if err != nil {
-		return false, err
-	}
-	approved, _ := r.Change(s)
-	traced, err := receipt.Trace(ctx, o, receipt.History{Start: w.Base, End: w.Tree}, []receipt.Change{approved})
-	return err == nil && len(traced.Differ[0]) == 0, err
 }

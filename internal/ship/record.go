@@ -35,6 +35,7 @@ func streamID(path string) string {
 type flight struct {
 	Shipped  bool   `json:"shipped,omitempty"`   // by steer ship, and not by hand
 	Checkout string `json:"checkout"`            // where it began, relative to the main one
+	Path     string `json:"path"`                // of the task's file then
 	Branch   string `json:"branch,omitempty"`    // where it lands
 	ToBranch bool   `json:"to_branch,omitempty"` // leave it on a branch of its own
 	Base     string `json:"base"`                // a commit
@@ -83,11 +84,17 @@ type mark struct {
 	Decided    int         `json:"d,omitempty"` // the count at which a human last chose to go on
 	Flying     bool        `json:"f,omitempty"`
 	Since      int64       `json:"t,omitempty"`
+	Signed     int64       `json:"v,omitempty"` // when the last verdict that moved it was signed
 }
 
 func (m *mark) apply(n *note, when int64) {
 	m.Status, m.RoutedBack, m.Since = n.Steer.Status, n.Steer.RoutedBack, when
 	m.Flying = n.Steer.Flight != nil || m.Flying && !n.Steer.Ends
+	if n.Verdict != nil {
+		if s, _ := n.Verdict.Read(); s.Kind != verdict.Waiver { // it was read before it was recorded
+			m.Signed = s.Time.UnixNano()
+		}
+	}
 	if n.Steer.Decided {
 		m.Decided = m.RoutedBack
 	}
@@ -112,7 +119,8 @@ type record struct {
 	approved ledger.Row // the work that gate 1 last passed
 	problems []string
 	landing  *landing
-	reasons  []string // of the route-backs, oldest first
+	reasons  []string  // of the route-backs, oldest first
+	cameBack time.Time // when the last flight ended short of done
 	verdicts []verdict.Verdict
 	current  int  // verdicts from this index on belong to the flight
 	waived   bool // a finding was waived since the work was checked
@@ -142,6 +150,9 @@ func (r *record) reduce(row ledger.Row) error {
 	r.apply(n, row.Time)
 	if f := n.Steer.Flight; f != nil {
 		r.flight, r.started, r.landing, r.current = *f, row, nil, len(r.verdicts)
+	}
+	if n.Steer.Ends && n.Steer.Status != task.Done {
+		r.cameBack = time.Unix(0, row.Time)
 	}
 	switch row.Op {
 	case opSubmitted:

@@ -244,7 +244,7 @@ func (s *schedule) start(ctx context.Context, id string, files []string) {
 	go func() {
 		progress, err := worker.shipOne(ctx, id, s.opts)
 		if err != nil {
-			progress = &Progress{Card: Card{ID: id, DependsOn: []string{}}, outcome: err, since: since}
+			progress = &Progress{Card: Card{ID: id, DependsOn: []string{}}, Stopped: err.Error(), Next: fault.HintOf(err), outcome: err, since: since}
 		}
 		remarks.flush()
 		s.done <- progress

@@ -45,7 +45,10 @@ func (p *Project) shipOne(ctx context.Context, id string, opts Options) (*Progre
 		return d.submitByHand(ctx, "", "")
 	case d.card.NeedsDecision:
 		return d.progress("", d.undecided()), nil
-	case !d.rec.Flying && d.card.Status == task.Done && !d.card.Unbacked:
+	case !d.rec.Flying && d.card.Status == task.Done && !d.card.settled && !d.card.Unbacked:
+		return nil, fault.Refuse("%s was accepted, but %s", d.id, d.card.Note).
+			Next("merge the branch that it landed on or, to do it again, `steer task set %s ready_to_implement --reason R`", d.id)
+	case !d.rec.Flying && d.card.settled:
 		return d.progress(d.id+" is done already.", nil), nil
 	case !d.rec.Flying:
 		if err := d.launch(ctx, opts); err != nil {
@@ -116,6 +119,9 @@ func (d *docket) dependenciesLanded(ctx context.Context, commit string) error {
 
 // drive takes steps under a claim until the task has landed, which is nil, or stops.
 func (d *docket) drive(ctx context.Context, opts Options) (err error) {
+	if err := d.atHand(ctx); err != nil {
+		return err
+	}
 	if done, err := d.resumeLanding(ctx); done || err != nil {
 		return err
 	}

@@ -1,9 +1,7 @@
 package ship
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"steersman/internal/disk"
@@ -23,6 +21,9 @@ type Progress struct {
 	Commit   string             `json:"commit,omitempty"`
 	Said     string             `json:"message,omitempty"`
 
+	Stopped string `json:"stopped,omitempty"` // why it went no further
+	Next    string `json:"next,omitempty"`
+
 	outcome error
 	since   int64 // the time of the task's last row
 	retry   bool  // it came back from a gate, so another pass may well succeed
@@ -36,6 +37,9 @@ func (p *Progress) SetOutcome(err error) { p.outcome = err }
 
 func (d *docket) progress(said string, outcome error) *Progress {
 	p := &Progress{Card: d.card, Waiting: d.gate(), Said: said, outcome: outcome, since: d.rec.Since}
+	if outcome != nil {
+		p.Stopped, p.Next = outcome.Error(), fault.HintOf(outcome)
+	}
 	if n := len(d.rec.history); n > 0 {
 		last := d.rec.history[n-1]
 		p.retry = last.Op == opRoutedBack && last.From != string(task.Implementing)
@@ -139,54 +143,4 @@ func (d *docket) routedBack() error {
 		return fault.Wait("%w (the last time: %s)", d.undecided(), reason)
 	}
 	return fault.Refuse("%s is %s again: %s", d.id, d.card.Status, reason).Next("steer task show %s", d.id)
-}
-
-// reopen starts the renewal of a task that was edited after it was done.
-func (d *docket) reopen(ctx context.Context, base string) error {
-	accepted := d.receiptOf(d.home, d.task.Summary).Accept
-	if d.task.Status != task.Done || d.card.Status != task.Done || accepted == nil {
-		if d.card.Unbacked {
-			return d.unbacked()
-		}
-		err := fault.Refuse("%s is %s, and no work on it has been started here", d.id, d.card.Status)
-		if d.startable(ctx) == nil {
-			return err.Next("steer task start %s", d.id)
-		}
-		return err
-	}
-	f, err := d.newFlight(ctx)
-	if err != nil {
-		return err
-	}
-	f.Renewal = true
-	if d.rec.work.Seq > 0 && base == "" {
-		var last *work
-		if last, err = body[work](ctx, d.Ledger, d.rec.work); err == nil {
-			f.Base = last.Commit
-		}
-	} else {
-		chosen, chooseErr := d.home.ChooseBase(ctx, base)
-		f.Base, err = chosen.Commit, chooseErr
-	}
-	if err != nil {
-		return err
-	}
-	if err := d.editedSince(ctx, f, accepted); err != nil {
-		return err
-	}
-	same := d.unchanged()
-	return d.transact(ctx, func() error { return cmp.Or(same(), d.takeOff(f, task.Done, "edited after it was accepted")) })
-}
-
-// editedSince refuses a renewal that nothing calls for.
-func (d *docket) editedSince(ctx context.Context, f flight, accepted *verdict.Statement) error {
-	w := &work{Commit: f.Base}
-	if err := d.measureByHand(ctx, w, ""); err != nil {
-		return err
-	}
-	holds, err := d.receiptHolds(ctx, accepted, w)
-	if holds && !d.card.Unbacked {
-		return errors.Join(err, fault.Refuse("%s is done, and its verdicts still hold", d.id))
-	}
-	return err
 }

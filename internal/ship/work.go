@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"steersman/internal/agent"
+	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/receipt"
@@ -53,7 +55,10 @@ func (d *docket) bind(ctx context.Context, w *work) (*policy.Policy, error) {
 // Base, if given, replaces the flight's.
 func (d *docket) present(ctx context.Context, base string) (*work, error) {
 	w := &work{}
-	var err error
+	err := d.atHand(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if d.rec.inFlight(d.rec.work) {
 		if w, err = body[work](ctx, d.Ledger, d.rec.work); err != nil {
 			return nil, err
@@ -72,7 +77,9 @@ func (d *docket) measureByHand(ctx context.Context, w *work, base string) (err e
 	if base != "" {
 		var chosen git.Base
 		chosen, err = d.home.ChooseBase(ctx, base)
-		w.Commit = chosen.Commit
+		if w.Commit = chosen.Commit; err == nil && d.task.Status == task.Done && d.holdsWork(ctx, w.Commit) {
+			err = d.errLateBase()
+		}
 	} else {
 		w.Commit, err = d.followBase(ctx, cmp.Or(w.Commit, d.rec.flight.Base))
 	}
@@ -108,6 +115,11 @@ func (d *docket) measureByHand(ctx context.Context, w *work, base string) (err e
 		w.Notes = append(w.Notes, policy.File+" has an unsigned edit. It had no effect here, and this verdict does not cover it: see `steer review policy`.")
 	}
 	return err
+}
+
+func (d *docket) errLateBase() error {
+	return fault.Input("a renewal of %s is measured from before its work began, and no such base is known", d.id).
+		Next("steer task submit %s --base REV, with the commit before its first one", d.id)
 }
 
 func isTask(ctx context.Context, o *git.Objects, c git.Change) bool {
@@ -189,31 +201,42 @@ func (d *docket) pastOthers(ctx context.Context, o *git.Objects, base, tree stri
 		if !receipt.IsFile(c.Path) || c.New.Absent() {
 			continue
 		}
-		blobs, err := o.Read(ctx, c.New.ID)
+		blobs, err := o.Read(ctx, c.New.ID, cmp.Or(c.Old.ID, o.EmptyTree()))
 		if err != nil {
 			return "", err
 		}
 		if r, err := receipt.Parse(blobs[0]); err == nil && r.Task != d.id {
-			if s := receipt.Weigh(r.Task, r.Verdicts, d.checkCurrent).Accept; s != nil {
+			if s := receipt.Weigh(r.Task, r.Verdicts, d.checkCurrent).Accept; s != nil && !bytes.Contains(blobs[1], []byte(s.Nonce)) {
 				change, _ := r.Change(s)
 				accepted = append(accepted, change.Files...)
 			}
 		}
 	}
 	edits := map[string]git.Entry{}
-	for {
-		i := slices.IndexFunc(accepted, func(f git.Change) bool {
-			version, differs := now[f.Source()]
-			return (differs || f.Old.Absent()) && version == f.Old && (f.New.Absent() || o.Has(ctx, f.New.ID))
-		})
-		if i < 0 {
-			return o.Edit(ctx, base, edits)
-		}
-		f := accepted[i]
+	apply := func(f git.Change, version git.Entry) {
 		now[f.Source()], edits[f.Source()] = git.Entry{}, git.Entry{}
-		now[f.Path], edits[f.Path] = f.New, f.New
-		accepted = slices.Delete(accepted, i, i+1)
+		now[f.Path], edits[f.Path] = version, version
 	}
+	for len(accepted) > 0 {
+		// One that builds on the version at hand goes first; any other is replayed on it.
+		i := max(0, slices.IndexFunc(accepted, func(f git.Change) bool { return now[f.Source()] == f.Old }))
+		f := accepted[i]
+		accepted = slices.Delete(accepted, i, i+1)
+		switch version, differs := now[f.Source()]; {
+		case !differs && !f.Old.Absent(), !f.New.Absent() && !o.Has(ctx, f.New.ID):
+		case version == f.Old:
+			apply(f, f.New)
+		case version.Regular() && f.Old.Regular() && f.New.Regular() && o.Has(ctx, f.Old.ID):
+			merged, err := o.ReplayFile(ctx, f.Old, f.New, version)
+			if err != nil {
+				return "", err
+			}
+			if !merged.Absent() {
+				apply(f, merged)
+			}
+		}
+	}
+	return o.Edit(ctx, base, edits)
 }
 
 // measureShipped hashes a shipped agent's checkout. What only steer or a human

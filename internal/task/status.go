@@ -139,3 +139,6 @@ func CheckMove(from, to Status, by Mover) error {
 	}
 	return refusal
 }
+
+// OffRamp reports whether s is one of the ways off the lifecycle, which only a human takes.
+func (s Status) OffRamp() bool { return slices.Index(Statuses, s) > slices.Index(Statuses, Done) }

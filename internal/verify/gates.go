@@ -102,38 +102,66 @@ func (r *revision) changes() []receipt.Change {
 	return changes
 }
 
-func unbackedHint(id string) string {
+// gather reads the verdicts of every receipt that the range has held, so that
+// reverting a later one revives no earlier one.
+func (v *verifier) gather(ctx context.Context, between []git.Change) error {
+	var ids []string
+	for _, c := range between {
+		if receipt.IsFile(c.Path) && c.New.Regular() {
+			ids = append(ids, c.New.ID)
+		}
+	}
+	slices.Sort(ids)
+	blobs, err := v.o.Read(ctx, slices.Compact(ids)...)
+	v.seen = map[string][]verdict.Verdict{}
+	for _, data := range blobs {
+		if r, err := receipt.Parse(data); err == nil {
+			v.seen[r.Task] = append(v.seen[r.Task], r.Verdicts...)
+		}
+	}
+	return err
+}
+
+func (v *verifier) unbackedHint(id string) string {
+	if len(v.chain) == 0 {
+		return "undo that edit or, if it is history, have it signed as such with `steer approver add NAME`"
+	}
 	return fmt.Sprintf("undo that edit, or have an approver run `steer task set %s STATUS --reason R`", id)
 }
 
 // backing returns the verdict that lets t stand where it does. That is nil for
 // a task that needs none.
 func (v *verifier) backing(r *revision, t *task.Task) (*verdict.Statement, receipt.Standing, error) {
-	if !t.Status.PastGate() {
-		return nil, receipt.Standing{}, nil
-	}
 	before := v.base.tasks[t.ID]
 	old, _ := v.base.receiptOf(before) // what was unreadable then says nothing now
-	now, err := r.receiptOf(t)
-	if err != nil {
-		return nil, receipt.Standing{}, err
-	}
-	// The base's verdicts count too, so that dropping a later one revives no earlier one.
+	now, unreadable := r.receiptOf(t)
 	all := &receipt.Receipt{}
-	all.Add(slices.Concat(old.Verdicts, now.Verdicts))
-	if adopted, listed := v.history[t.ID]; len(all.Verdicts) == 0 &&
-		(adopted || (listed || v.history == nil) && before != nil && before.Status == t.Status) {
-		return nil, receipt.Standing{}, nil
-	}
-	standing := receipt.Weigh(t.ID, all.Verdicts, func(signed verdict.Verdict) (verdict.Statement, error) {
+	all.Add(slices.Concat(old.Verdicts, v.seen[t.ID], now.Verdicts))
+	check := func(signed verdict.Verdict) (verdict.Statement, error) {
 		if slices.Contains(old.Verdicts, signed) {
 			return v.checkOld(signed)
 		}
 		return v.check(signed)
+	}
+	standing := receipt.Weigh(t.ID, all.Verdicts, check)
+	adopted, listed := v.history[t.ID]
+	dropped := slices.ContainsFunc(old.Verdicts, func(signed verdict.Verdict) bool {
+		_, invalid := v.checkOld(signed)
+		return invalid == nil && !slices.Contains(now.Verdicts, signed)
 	})
+	switch held := standing.Held(); {
+	case held != "" && held != t.Status:
+		return nil, standing, fmt.Errorf("%s set it to %s", standing.Override.Approver, held)
+	case unreadable != nil && t.Status.PastGate():
+		return nil, standing, unreadable
+	case dropped:
+		return nil, standing, fmt.Errorf("verdicts are missing from %s", task.ReceiptPath(t.Path))
+	case !t.Status.PastGate(), len(all.Verdicts) == 0 && (adopted || (listed || v.history == nil) && before != nil && before.Status == t.Status):
+		return nil, standing, nil
+	}
 	s, err := standing.Backs(t.Status, t.Digest)
-	if err == nil && len(all.Verdicts) > len(now.Verdicts) {
-		err = fmt.Errorf("verdicts were taken out of %s", task.ReceiptPath(t.Path))
+	if err == nil && len(all.Verdicts) > len(now.Verdicts) { // the receipt must also stand alone
+		_, err = receipt.Weigh(t.ID, now.Verdicts, check).Backs(t.Status, t.Digest)
 	}
 	return s, standing, err
 }
@@ -148,12 +176,12 @@ func (v *verifier) checkGates(head *revision) {
 		t, before := head.tasks[id], v.base.tasks[id]
 		s, standing, err := v.backing(head, t)
 		if err != nil {
-			v.fail(id, unbackedHint(id), "unbacked: its file says %s, but %v", t.Status, err)
+			v.fail(id, v.unbackedHint(id), "unbacked: its file says %s, but %v", t.Status, err)
 			continue
 		}
 		if s == nil {
-			if before != nil && before.Status.PastGate() && !t.Status.PastGate() {
-				v.Notes = append(v.Notes, fmt.Sprintf("%s went from %s back to %s", id, before.Status, t.Status))
+			if before != nil && before.Status != t.Status && standing.Held() == "" && (before.Status.PastGate() || before.Status.OffRamp() || t.Status.OffRamp()) {
+				v.Notes = append(v.Notes, fmt.Sprintf("%s went from %s to %s", id, before.Status, t.Status))
 			}
 			continue
 		}
@@ -175,6 +203,10 @@ func (v *verifier) checkGates(head *revision) {
 			continue
 		}
 		c := covering{task: t, statement: s, change: change, waived: standing.Waived(change.Digest())}
+		for _, earlier := range standing.Renewed {
+			change, _ := now.Change(earlier)
+			c.renewed = append(c.renewed, change.Files...)
+		}
 		if before != nil && before.Status.PastGate() {
 			c.skipLanded(old, receipt.Weigh(id, old.Verdicts, v.checkOld).Review)
 		}

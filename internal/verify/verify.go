@@ -76,6 +76,7 @@ type verifier struct {
 	history  map[string]bool // task → it became history in this range
 	base     *revision
 	covering []covering
+	seen     map[string][]verdict.Verdict // by task, from every version of its receipt in the range
 }
 
 // covering is a task whose change is in the range.
@@ -84,7 +85,8 @@ type covering struct {
 	statement *verdict.Statement
 	change    receipt.Change
 	waived    []string
-	begun     bool // the base holds an earlier version of the change
+	renewed   []git.Change // the files of the approvals that it renews
+	begun     bool         // the base holds an earlier version of the change
 }
 
 func (v *verifier) fail(subject, next, format string, args ...any) {
@@ -110,6 +112,11 @@ func Run(ctx context.Context, o *git.Objects, opts Options, hidden []string, pro
 	if err != nil {
 		return nil, err
 	}
+	// HEAD's own policy must not pass for a trusted one.
+	if opts.Base == "" && (base.Named == "" || base.Commit == base.Head && repo.Shallow()) {
+		return nil, fault.Input("cannot tell where the range starts: there is no default branch that HEAD parts from").
+			Next("steer verify --base REV, after `git fetch --unshallow` in a shallow clone")
+	}
 	commits, err := repo.Range(ctx, base.Commit, base.Head)
 	if err != nil {
 		return nil, err
@@ -128,11 +135,14 @@ func Run(ctx context.Context, o *git.Objects, opts Options, hidden []string, pro
 	if err != nil {
 		return nil, err
 	}
-	v.checkGates(head)
 	history := receipt.History{Start: v.base.tree, End: head.tree, Earlier: v.base.changes()}
 	if history.Between, err = o.Touched(ctx, commits); err != nil {
 		return nil, err
 	}
+	if err := v.gather(ctx, history.Between); err != nil {
+		return nil, err
+	}
+	v.checkGates(head)
 	if err := v.checkFiles(ctx, history, head); err != nil {
 		return nil, err
 	}
@@ -167,8 +177,14 @@ func (v *verifier) checkFiles(ctx context.Context, history receipt.History, head
 		return err
 	}
 	for i, files := range traced.Differ {
+		// What a renewal leaves out must be back as it was.
+		for _, f := range v.covering[i].renewed {
+			if slices.Contains(traced.Other, f.Path) && !slices.ContainsFunc(changes[i].Files, func(c git.Change) bool { return c.Path == f.Path }) {
+				files = append(files, f.Path)
+			}
+		}
 		if id := v.covering[i].task.ID; len(files) > 0 {
-			v.fail(id, fmt.Sprintf("undo the edit, or `steer task submit %[1]s` and `steer approve %[1]s` to renew the verdicts", id),
+			v.fail(id, fmt.Sprintf("commit them as they were approved, or renew the verdicts with `steer task submit %[1]s` and `steer approve %[1]s`", id),
 				"not as it was approved: %s", strings.Join(files, ", "))
 			v.Tasks = slices.DeleteFunc(v.Tasks, func(p Passed) bool { return p.ID == id })
 		}
@@ -179,7 +195,7 @@ func (v *verifier) checkFiles(ctx context.Context, history receipt.History, head
 		}
 		v.Other = append(v.Other, file)
 		// Tasks must be written before they can be approved.
-		if v.rules.Verify.OtherChanges == "fail" && !head.isTask[file] && file != task.BacklogPath {
+		if v.rules.Verify.OtherChanges == "fail" && !head.isTask[file] && !v.base.isTask[file] && file != task.BacklogPath {
 			v.fail(file, "ship that change as a task", "no verdict covers this change, and the policy asks for one")
 		}
 	}
@@ -203,7 +219,7 @@ func (v *verifier) checkUncommitted(ctx context.Context, head *revision) error {
 	for _, id := range slices.Sorted(maps.Keys(now.tasks)) {
 		if t, before := now.tasks[id], head.tasks[id]; before == nil || before.Status != t.Status || before.Digest != t.Digest {
 			if _, _, err := v.backing(now, t); err != nil {
-				v.fail(id, unbackedHint(id), "its uncommitted file says %s, but %v", t.Status, err)
+				v.fail(id, v.unbackedHint(id), "its uncommitted file says %s, but %v", t.Status, err)
 			}
 		}
 	}
