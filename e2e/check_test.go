@@ -220,7 +220,7 @@ func TestCheckLendsOnlyWhatThePolicyNames(t *testing.T) {
 // A run leaves files in the export and in every cache that it can write. The next must find none.
 func TestCheckLetsNoRunPoisonTheNext(t *testing.T) {
 	t.Parallel()
-	const places = `. sub sub/.git .git $HOME $TMPDIR $XDG_CACHE_HOME $GOCACHE $STEER_CACHE ${STEER_REPORT%/*} $STEER_CACHE/../../../go/built $STEER_CACHE/../../../go/borrowed`
+	const places = `. sub sub/.git .git $HOME $TMPDIR $XDG_CACHE_HOME $GOCACHE $STEER_CACHE ${STEER_REPORT%/*} $STEER_CACHE/../../../go/compiled $STEER_CACHE/../../../go/tested`
 	const script = `echo 1..1
 found=$(for d in ` + places + `; do ls $d/poison 2>/dev/null; done; grep -l poison sub/file $XDG_CACHE_HOME/built)
 [ -f $XDG_CACHE_HOME/built ] && echo "# warm" || { mkdir -p $XDG_CACHE_HOME; echo honest >$XDG_CACHE_HOME/built; }

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"steersman/internal/check/stack"
 	"steersman/internal/evidence"
 	"steersman/internal/git"
 	"steersman/internal/policy"
@@ -91,8 +92,8 @@ func newChecker(r Request) (*checker, error) {
 		return nil, err
 	}
 	c := &checker{Request: r, shelf: shelfOf(r.Objects.Repo()), watched: stamps{}, blobs: map[string]string{}}
-	c.machine = digest(stampOf(self), r.Unconfined, r.Grants, r.Checks.Lend, r.Checks.Limit(), r.LendFrom, variables(r.Grants))
-	c.key = digest(c.machine, r.Base, r.Tree, c.definition())[:32]
+	c.machine = digest(stampOf(self), r.Unconfined, r.Grants, r.Checks.Lend, r.Checks.Limit(), variables(r.Grants), toolchains())
+	c.key = digest(c.machine, r.LendFrom, r.Base, r.Tree, c.definition())[:32]
 	return c, nil
 }
 
@@ -100,13 +101,24 @@ func (c *checker) definition() string { return digest(c.Checks, c.Grants, c.Task
 
 // variables returns those that choose or steer a toolchain, and those that the policy passes on.
 func variables(grants sandbox.Grants) []string {
-	names := append([]string{"PATH", "GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED", "VIRTUAL_ENV", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "CI", "TZ"}, grants.Env...)
+	names := append([]string{"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED", "VIRTUAL_ENV", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "CI", "TZ"}, grants.Env...)
 	return slices.Sorted(slices.Values(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return !slices.ContainsFunc(names, func(name string) bool {
 			prefix, wild := strings.CutSuffix(name, "*")
 			return strings.HasPrefix(entry, name+"=") || wild && strings.HasPrefix(entry, prefix)
 		})
 	})))
+}
+
+// toolchains stamps the programs that PATH leads to. PATH itself differs from shell to shell.
+func toolchains() stamps {
+	found := stamps{}
+	for _, name := range []string{"go", "python3", "pytest", "node", "npm", "cargo", "mvn", "java", "make", "golangci-lint", "ruff"} {
+		if file := stack.Program(name); file != "" {
+			found[file] = stampOf(file)
+		}
+	}
+	return found
 }
 
 func digest(values ...any) string {

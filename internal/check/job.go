@@ -77,11 +77,6 @@ func (c *checker) lifetime(o *outcome) time.Duration {
 // keyOf names j's outcome, and notes the files outside the tree that it depends on.
 func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 	watched := stamps{}
-	for _, program := range []string{"go", "python3", "pytest", "node", "cargo", "mvn", "golangci-lint", "ruff"} {
-		if file := stack.Program(program); file != "" {
-			watched[file] = stampOf(file)
-		}
-	}
 	lent := slices.Concat(j.Project.Needs, c.Checks.Lend, slices.DeleteFunc(slices.Clone(c.Grants.Read), func(name string) bool { return name[0] == '~' }))
 	for _, name := range lent {
 		if !filepath.IsAbs(name) {
@@ -97,6 +92,7 @@ func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 		}
 	}
 	maps.Copy(c.watched, watched)
+	maps.DeleteFunc(watched, func(_, stamp string) bool { return stamp == "" }) // so that worktrees share results
 	scope, err := c.scope(ctx, j.view, j.Project)
 	return digest(c.machine, scope, j, watched)[:32], err
 }

@@ -36,6 +36,7 @@ type runner struct {
 	at       stack.Run
 	loans    []sandbox.Loan
 	log      bytes.Buffer
+	ranCode  bool
 }
 
 func (r *runner) run(ctx context.Context) (err error) {
@@ -114,23 +115,35 @@ func (r *runner) lend() {
 }
 
 // seedGo has Go's library and the project's dependencies compiled, or borrowed
-// from the user's cache, before any test runs with that cache out of its sight.
+// from the user's cache, which no test is let see.
 func (r *runner) seedGo(ctx context.Context) error {
 	p := r.job.Project
-	if !slices.Contains(p.Languages, source.Go) || !r.job.Tests || stack.Program("go") == "" {
+	if !slices.Contains(p.Languages, source.Go) || stack.Program("go") == "" {
 		return nil
 	}
-	mark := r.shelf.path("go", digest(p.Dir, stampOf(stack.Program("go")), variables(r.Grants))[:16])
+	mark := r.shelf.path("go", digest(p.Dir, r.job.view.files[path.Join(p.Dir, "go.sum")], r.machine)[:16])
 	if stampOf(mark) != "" {
 		return nil
 	}
-	const compile = "go list -e -export -deps -test ./... runtime/coverage >/dev/null"
-	if result, output, err := r.command(ctx, compile, "compiling dependencies", true); err != nil || result.Exit != 0 {
-		fmt.Fprintf(&r.log, "$ %s\n%s[exit %d]\n\n", compile, output, result.Exit)
+	script := "go list -e -export -deps -test ./... runtime/coverage"
+	if slices.Contains(p.Inert, "lint") {
+		script += "; " + p.Lint
+	}
+	// What fails here fails again in its own step.
+	if _, _, err := r.command(ctx, script, "compiling dependencies", borrowing); err != nil {
 		return err
 	}
 	return disk.WriteCache(mark, nil)
 }
+
+// nature is how much of the project's own code a command runs.
+type nature int
+
+const (
+	active    nature = iota // any
+	inert                   // none: it only compiles
+	borrowing               // none, and it may read the user's Go cache
+)
 
 // step runs one of the project's commands. For the tests, it returns their report.
 func (r *runner) step(ctx context.Context, name, command string) (results report.Report, err error) {
@@ -139,7 +152,11 @@ func (r *runner) step(ctx context.Context, name, command string) (results report
 	if p.Dir != "." {
 		s.Project = p.Dir
 	}
-	result, output, err := r.command(ctx, r.at.Shell(command, name == "test"), s.String(), slices.Contains(p.Inert, name))
+	kind := active
+	if slices.Contains(p.Inert, name) {
+		kind = inert
+	}
+	result, output, err := r.command(ctx, r.at.Shell(command, name == "test"), s.String(), kind)
 	if err != nil {
 		return results, err
 	}
@@ -159,15 +176,18 @@ func (r *runner) step(ctx context.Context, name, command string) (results report
 }
 
 // command runs a script in the sandbox. What it leaves in a cache is kept only
-// if it runs the base's code, or is inert and runs no code of the project at all.
-func (r *runner) command(ctx context.Context, script, what string, inert bool) (sandbox.Result, []byte, error) {
+// if it runs the base's code, or none of the project's.
+func (r *runner) command(ctx context.Context, script, what string, kind nature) (sandbox.Result, []byte, error) {
 	w := r.space
-	// Once changed code has run, it may have altered the export too.
-	inert = inert && !w.sealed
-	trusted := inert || r.job.view.id == r.Base
+	if r.ranCode { // which may have altered the export
+		kind = active
+	}
+	r.ranCode = kind == active
+	trusted := kind != active || r.job.view.id == r.Base
 	self, err := os.Executable()
-	shared, seed := r.shelf.path("go", "built"), r.shelf.path("go", "borrowed")
-	if err = errors.Join(err, os.MkdirAll(shared, 0o700), os.MkdirAll(seed, 0o700)); err == nil && !trusted {
+	// Go's cache is in layers: what only compilers wrote, what the base's tests added, and this run's own.
+	compiled, tested := r.shelf.path("go", "compiled"), r.shelf.path("go", "tested")
+	if err = errors.Join(err, os.MkdirAll(compiled, 0o700), os.MkdirAll(tested, 0o700)); err == nil && !trusted {
 		err = w.seal()
 	}
 	if err != nil {
@@ -177,25 +197,29 @@ func (r *runner) command(ctx context.Context, script, what string, inert bool) (
 	c := sandbox.Command{
 		Args: []string{"sh", "-c", script}, Dir: r.at.Folder(), Checkout: w.top, Stdout: output, Stderr: output,
 		Timeout: r.Checks.Limit(), Unconfined: r.Unconfined, Grants: r.Grants, Repo: r.Objects.Repo(), Hidden: r.Hidden, Lent: r.loans,
-		Cache: w.path("cache"), Writable: []string{w.path("out"), w.path("go")}, Readable: []string{w.path("tools"), self, seed},
+		Cache: w.path("cache"), Writable: []string{w.path("out")}, Readable: []string{w.path("tools"), self},
 		Unset: append([]string{"STEER_*", "GOCACHEPROG", "NODE_TEST_CONTEXT", "PYTEST_CURRENT_TEST"}, git.Steering...),
 	}
 	if r.Commit != "" {
 		c.Readable = append(c.Readable, r.Objects.Repo().Private("objects"))
 	}
-	layers := gocache.Layers{Top: shared, Below: []string{seed}}
-	if trusted {
-		c.Writable = append(c.Writable, shared)
-	} else {
-		layers, c.Readable = gocache.Layers{Top: w.path("go"), Below: []string{seed, shared}}, append(c.Readable, shared)
-	}
-	if users := gocache.Users(); inert && users != "" {
+	layers := gocache.Layers{Top: compiled}
+	switch users := gocache.Users(); {
+	case kind == borrowing && users != "":
 		layers.Users, layers.Borrowed, c.Readable = users, filepath.Join(w.path("out"), "borrowed"), append(c.Readable, users)
-		defer layers.Adopt(seed)
+		defer layers.Adopt(compiled)
+	case kind != active:
+	case trusted:
+		layers = gocache.Layers{Top: tested, Below: []string{compiled}}
+	default:
+		layers = gocache.Layers{Top: w.path("go"), Below: []string{compiled, tested}}
 	}
-	// A go before 1.24 knows only GOCACHE.
-	c.Env = []string{"GOCACHEPROG=" + goCacheProgram(self, layers), "GOCACHE=" + layers.Top, "STEER_CACHE=" + w.path("cache"), "NO_COLOR=1",
+	c.Writable, c.Readable = append(c.Writable, layers.Top), append(c.Readable, layers.Below...)
+	c.Env = []string{"GOCACHE=" + layers.Top, "STEER_CACHE=" + w.path("cache"), "NO_COLOR=1",
 		"GO_TELEMETRY_CHILD=2"} // or go, in a new home each time, starts a process to look after its counters
+	if len(layers.Below) > 0 || layers.Users != "" {
+		c.Env = append(c.Env, "GOCACHEPROG="+goCacheProgram(self, layers))
+	}
 	defer r.showProgress(what, output)()
 	result, err := sandbox.Run(ctx, c)
 	return result, output.bytes(), err

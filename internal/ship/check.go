@@ -1,14 +1,17 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"steersman/internal/check"
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
+	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/receipt"
 )
@@ -134,29 +137,30 @@ func (d *docket) workAtHand(ctx context.Context, base string) (w *work, why stri
 
 // checkChange checks the checkout against a base, with no task.
 func (p *Project) checkChange(ctx context.Context, opts CheckOptions) (*Checked, error) {
-	o, err := p.Objects(ctx)
-	if err != nil {
-		return nil, err
-	}
+	// An unchanged tree is answered in a few runs of git, so they overlap.
+	var (
+		meanwhile sync.WaitGroup
+		o         *git.Objects
+		tree      string
+		otherErr  error
+	)
+	defer meanwhile.Wait()
+	meanwhile.Go(func() { o, otherErr = p.Objects(ctx) })
 	chosen, err := p.Repo.ChooseBase(ctx, opts.Base)
-	if err != nil {
-		return nil, err
+	if meanwhile.Wait(); err != nil || otherErr != nil {
+		return nil, cmp.Or(otherErr, err)
 	}
-	base, tracked, why := o.EmptyTree(), o.EmptyTree(), chosen.Why
+	meanwhile.Go(func() { tree, otherErr = o.Snapshot(ctx, p.Repo.Root, cmp.Or(chosen.Head, o.EmptyTree())) })
+	base, why := o.EmptyTree(), chosen.Why
 	if chosen.Commit != "" {
 		why = fmt.Sprintf("%s (%.12s)", why, chosen.Commit)
 		if base, err = o.Tree(ctx, chosen.Commit); err != nil {
 			return nil, err
 		}
-		tracked = chosen.Head
-	}
-	tree, err := o.Snapshot(ctx, p.Repo.Root, tracked)
-	if err != nil {
-		return nil, err
 	}
 	rules, err := p.Policy.Judging(ctx, o, base)
-	if err != nil {
-		return nil, err
+	if meanwhile.Wait(); err != nil || otherErr != nil {
+		return nil, cmp.Or(otherErr, err)
 	}
 	request, err := p.request(ctx, rules, chosen.Commit, base, tree)
 	if err != nil {

@@ -7,6 +7,7 @@ package gocache
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -64,8 +65,13 @@ func (l Layers) Serve(in io.Reader, out io.Writer) error {
 	}
 	answer := response{KnownCommands: []string{"get", "put", "close"}}
 	for {
-		if err := errors.Join(answers.Encode(answer), buffer.Flush()); err != nil {
+		if err := answers.Encode(answer); err != nil {
 			return err
+		}
+		if waiting, _ := lines.Peek(lines.Buffered()); len(bytes.TrimSpace(waiting)) == 0 {
+			if err := buffer.Flush(); err != nil {
+				return err
+			}
 		}
 		var r request
 		line, err := nextLine(lines)
