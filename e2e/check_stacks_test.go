@@ -191,7 +191,8 @@ func TestCheckRunsMaven(t *testing.T) {
 func TestCheckFindsSeveralProjects(t *testing.T) {
 	t.Parallel()
 	needs(t, "pytest", "node", "npm")
-	files := map[string]string{"site/package.json": `{"scripts": {"build": "no-such-generator"}}`}
+	files := map[string]string{"site/package.json": `{"scripts": {"build": "no-such-generator"}}`,
+		"examples/go.mod": "module examples\n\nrequire example.com/absent v1.0.0\n", "examples/a.go": "package a\n\nimport _ \"example.com/absent\"\n"}
 	for dir, project := range map[string]map[string]string{"server/": goProject(), "tools/": pythonProject(), "web/": nodeProject()} {
 		for name, content := range project {
 			files[dir+name] = content
@@ -199,9 +200,9 @@ func TestCheckFindsSeveralProjects(t *testing.T) {
 	}
 	w := newRepo(t, files)
 	w.apply(edit{"web/calc.js", "a + b", "b + a"})
-	w.check().is(evidence.Pass).counts(6+5+6, 0, 0)
+	w.check().is(evidence.Pass, "flag F06").counts(6+5+6, 0, 0).run.says("examples, which the change leaves alone")
 	w.apply(edit{"tools/tests/test_div.py", "", gone})
-	w.check().is(evidence.Fail, "refuse F04").run.says("tools/tests/test_div.py::test_div")
+	w.check().is(evidence.Fail, "refuse F04", "flag F06").run.says("tools/tests/test_div.py::test_div")
 }
 
 func TestCheckResolvesWorkspaceLinksIntoTheExport(t *testing.T) {

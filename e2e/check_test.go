@@ -201,6 +201,13 @@ func TestCheckNamesAFlakyTest(t *testing.T) {
 	w.check().is(evidence.Fail, "refuse F01")
 }
 
+func TestCheckSaysHowToLendWhatATestMissed(t *testing.T) {
+	t.Parallel()
+	w := newRepo(t, tapProject("", "set -e; . ./.env\n"+tapValue))
+	w.apply(taskNaming("value"), edit{".env", "", "A=1\n"}, edit{"value", "", "11\n"})
+	w.check(checkedTask).is(evidence.Inconclusive, "flag F04", "flag F20").run.says("lend: [.env]")
+}
+
 func TestCheckLendsOnlyWhatThePolicyNames(t *testing.T) {
 	t.Parallel()
 	const script = "echo 1..1; . ./.env && [ $TOKEN$MODE = abc ] && [ -f made ] && ! (echo >>.env) && echo ok 1 - configured\n"
@@ -220,7 +227,7 @@ func TestCheckLendsOnlyWhatThePolicyNames(t *testing.T) {
 // A run leaves files in the export and in every cache that it can write. The next must find none.
 func TestCheckLetsNoRunPoisonTheNext(t *testing.T) {
 	t.Parallel()
-	const places = `. sub sub/.git .git $HOME $TMPDIR $XDG_CACHE_HOME $GOCACHE $STEER_CACHE ${STEER_REPORT%/*} $STEER_CACHE/../../../go/compiled $STEER_CACHE/../../../go/tested`
+	const places = `. sub sub/.git .git $HOME $TMPDIR $XDG_CACHE_HOME $GOCACHE $STEER_CACHE ${STEER_REPORT%/*} $STEER_CACHE/../../../go/compiled $STEER_CACHE/../go-base`
 	const script = `echo 1..1
 found=$(for d in ` + places + `; do ls $d/poison 2>/dev/null; done; grep -l poison sub/file $XDG_CACHE_HOME/built)
 [ -f $XDG_CACHE_HOME/built ] && echo "# warm" || { mkdir -p $XDG_CACHE_HOME; echo honest >$XDG_CACHE_HOME/built; }
@@ -236,6 +243,14 @@ fi
 	w.write("value", "evil\n")
 	w.steer("check", "--log", w.check().is(evidence.Pass).Log).says("# warm", "# left in sub/.git", "/cache\n")
 	w.write("value", "2\n")
+	w.check().is(evidence.Pass)
+
+	// Nor does it help to be the base for a while.
+	w.write("value", "more evil\n")
+	w.commit("Be trusted")
+	w.check().is(evidence.Pass)
+	w.git("reset", "-q", "--hard", "HEAD^")
+	w.write("value", "3\n")
 	w.check().is(evidence.Pass)
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"steersman/internal/check/report"
 	"steersman/internal/check/rules"
@@ -86,7 +87,7 @@ func (t *trial) runMix(ctx context.Context, v, other *view, m rules.Mix, title s
 		return nil, err
 	}
 	for _, p := range mix.projects {
-		j := job{Project: p, view: mix, Tests: true, title: title}
+		j := job{Project: p, view: mix, Tests: true, title: title, limit: time.Minute + 5*t.longest} // old code may never end under a new test
 		for _, test := range m.Only {
 			owner, known := t.owners[test.Suite]
 			file := test.Suite

@@ -29,7 +29,8 @@ type job struct {
 	Attempt     int
 
 	view  *view
-	title string // what it is for, as progress and the log say it
+	limit time.Duration // for each command, if less than the policy's
+	title string        // what it is for, as progress and the log say it
 }
 
 // outcome is what a job's commands did.
@@ -39,6 +40,7 @@ type outcome struct {
 	Report  report.Report
 	Lines   report.Lines `json:",omitempty"`
 	Unread  string       `json:",omitempty"` // why coverage could not be read
+	Took    time.Duration
 	Level   sandbox.Level
 	Gaps    []string         `json:",omitempty"`
 	Denials []sandbox.Denial `json:",omitempty"`

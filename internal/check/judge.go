@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"time"
 
 	"steersman/internal/check/report"
 	"steersman/internal/check/rules"
@@ -25,7 +26,10 @@ type trial struct {
 	// unsearched are the base's tests in projects whose run was not whole.
 	unsearched map[evidence.Test]bool
 	// owners holds the head's project for each of its tests' suites.
-	owners map[string]stack.Project
+	owners  map[string]stack.Project
+	longest time.Duration // of the change's own runs
+	blind   bool          // some tests could not be run
+	failed  []string      // what failed commands printed
 }
 
 func (c *checker) judge(ctx context.Context) (*evidence.Evidence, error) {
@@ -48,7 +52,7 @@ func (c *checker) judge(ctx context.Context) (*evidence.Evidence, error) {
 	}
 	failing := t.tests.Failing()
 	t.take(failing)
-	t.find(rules.Local(t.e.Findings, t.ignored))
+	t.find(rules.Local(t.e.Findings, t.failed, t.ignored))
 	if err := t.replay(ctx, scripts); err != nil {
 		return nil, err
 	}
@@ -60,7 +64,7 @@ func (c *checker) judge(ctx context.Context) (*evidence.Evidence, error) {
 		return nil, err
 	}
 	var findings []evidence.Finding
-	t.e.Criteria, findings = t.tests.Judge(proof)
+	t.e.Criteria, findings = t.tests.Judge(proof, t.blind)
 	t.find(findings)
 	t.find(change.Settings(scripts))
 	t.find(change.Patterns())
@@ -176,12 +180,17 @@ func (t *trial) project(ctx context.Context, pr pair) (err error) {
 	if err != nil {
 		return err
 	}
-	// A project that the change cannot have affected does not stand in its way.
+	// A project that gives no answer on the base either, and that the change leaves alone, does not stand in its way.
 	idle := len(is.Report.Results) == 0 && is.green() && !t.touches(pr.index)
-	if v.Cause != "" && len(t.head.projects) > 1 && (idle || same && len(t.tests.Change) > 0) {
+	apart := len(t.tests.Change) > 0 && !slices.ContainsFunc(t.tests.Change, func(f rules.File) bool {
+		return stack.Within(f.Path, j.Project.Dir) || stack.Within(f.From, j.Project.Dir)
+	})
+	refused := slices.ContainsFunc(v.Findings, func(f evidence.Finding) bool { return f.Action == evidence.Refuse })
+	if v.Cause != "" && !refused && len(t.head.projects) > 1 && (idle || apart) {
 		v = rules.Unchecked(j.Project.Dir, v.Cause, idle)
 	}
 	t.take(v)
+	t.blind = t.blind || v.Cause != "" && !is.green()
 	if !whole {
 		for _, r := range was.Report.Results {
 			t.unsearched[r.Test] = true
@@ -209,8 +218,11 @@ func dependencies(f rules.File) bool {
 // record puts the change's own run into the evidence.
 func (t *trial) record(o *outcome, j job) {
 	e := t.e
+	t.longest = max(t.longest, o.Took)
 	for _, s := range o.Steps {
-		e.Steps = append(e.Steps, s.Step)
+		if e.Steps = append(e.Steps, s.Step); s.Failed() && s.Name != "lint" {
+			t.failed = append(t.failed, report.Gist(s.Output))
+		}
 	}
 	e.Sandbox, e.Gaps, e.Lent, e.Denials = cmp.Or(string(o.Level), e.Sandbox), o.Gaps, append(e.Lent, o.Lent...), append(e.Denials, o.Denials...)
 	for _, r := range o.Report.Results {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"bytes"
+	"cmp"
 
 	"context"
 	"errors"
@@ -45,6 +46,9 @@ func (r *runner) run(ctx context.Context) (err error) {
 		if r.space, err = r.shelf.workspace(filepath.Base(r.Objects.Repo().Main())); err != nil {
 			return err
 		}
+		if err := r.space.follow(ctx, r.Objects.Repo(), cmp.Or(r.Commit, r.Base)); err != nil {
+			return err
+		}
 	}
 	w := r.space
 	var exportErr error
@@ -64,6 +68,7 @@ func (r *runner) run(ctx context.Context) (err error) {
 	if err := r.seedGo(ctx); err != nil {
 		return err
 	}
+	defer func(start time.Time) { o.Took = time.Since(start) }(time.Now())
 	for _, s := range []struct {
 		name, command string
 		wanted        bool
@@ -186,7 +191,7 @@ func (r *runner) command(ctx context.Context, script, what string, kind nature) 
 	trusted := kind != active || r.job.view.id == r.Base
 	self, err := os.Executable()
 	// Go's cache is in layers: what only compilers wrote, what the base's tests added, and this run's own.
-	compiled, tested := r.shelf.path("go", "compiled"), r.shelf.path("go", "tested")
+	compiled, tested := r.shelf.path("go", "compiled"), w.path("go-base")
 	if err = errors.Join(err, os.MkdirAll(compiled, 0o700), os.MkdirAll(tested, 0o700)); err == nil && !trusted {
 		err = w.seal()
 	}
@@ -196,7 +201,7 @@ func (r *runner) command(ctx context.Context, script, what string, kind nature) 
 	output := &capture{}
 	c := sandbox.Command{
 		Args: []string{"sh", "-c", script}, Dir: r.at.Folder(), Checkout: w.top, Stdout: output, Stderr: output,
-		Timeout: r.Checks.Limit(), Unconfined: r.Unconfined, Grants: r.Grants, Repo: r.Objects.Repo(), Hidden: r.Hidden, Lent: r.loans,
+		Timeout: min(r.Checks.Limit(), cmp.Or(r.job.limit, r.Checks.Limit())), Unconfined: r.Unconfined, Grants: r.Grants, Repo: r.Objects.Repo(), Hidden: r.Hidden, Lent: r.loans,
 		Cache: w.path("cache"), Writable: []string{w.path("out")}, Readable: []string{w.path("tools"), self},
 		Unset: append([]string{"STEER_*", "GOCACHEPROG", "NODE_TEST_CONTEXT", "PYTEST_CURRENT_TEST"}, git.Steering...),
 	}

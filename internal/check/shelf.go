@@ -154,7 +154,7 @@ func (s shelf) sweep(now time.Time) {
 	if _, err := os.Stat(mark); err == nil && !older(mark, 24*time.Hour) || disk.WriteCache(mark, nil) != nil {
 		return
 	}
-	for _, folder := range []string{"kept", "logs", "go"} {
+	for _, folder := range []string{"kept", "logs", "go", "work/0/go-base"} {
 		_ = filepath.WalkDir(s.path(folder), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && older(path, lifeOfGreen) {
 				_ = os.Remove(path)

@@ -19,9 +19,10 @@ import (
 
 // view is a tree with its files and projects.
 type view struct {
-	id       string
-	files    map[string]git.Entry
-	projects []stack.Project
+	id        string
+	files     map[string]git.Entry
+	landmarks []string // the few files that say what its projects are
+	projects  []stack.Project
 }
 
 // Larger files are not written by hand, and are not looked into.
@@ -70,7 +71,7 @@ func (c *checker) open(ctx context.Context) (base, head *view, change rules.Chan
 	if err = errors.Join(err, listErr, patchErr); err != nil {
 		return nil, nil, nil, err
 	}
-	base.files = maps.Clone(head.files)
+	together(func() { base.files = maps.Clone(head.files) }, func() { head.landmarks = stack.Landmarks(maps.Keys(head.files)) })
 	wanted := []git.Entry{head.files["go.mod"], head.files["package.json"], head.files["pyproject.toml"]}
 	for _, ch := range changes {
 		delete(base.files, ch.Path)
@@ -84,11 +85,22 @@ func (c *checker) open(ctx context.Context) (base, head *view, change rules.Chan
 		}
 	}
 	c.fetch(ctx, wanted...)
-	for _, v := range []*view{base, head} {
-		v.projects = stack.Detect(stack.Tree{Files: v.files, Read: c.reader(ctx, v), Host: c.LendFrom}, c.Checks)
+	var changed []string
+	for _, ch := range changes {
+		changed = append(changed, ch.Source())
 	}
+	c.detect(ctx, head, nil, nil)
+	c.detect(ctx, base, head.landmarks, changed)
 	change, err = c.compare(changes, patch)
 	return base, head, change, errors.Join(err, c.readErr)
+}
+
+// detect finds the projects of v, which differs in the changed files from a tree with those landmarks.
+func (c *checker) detect(ctx context.Context, v *view, landmarks, changed []string) {
+	v.landmarks = slices.Concat(v.landmarks, landmarks, stack.Landmarks(slices.Values(changed)))
+	slices.Sort(v.landmarks)
+	v.landmarks = slices.DeleteFunc(slices.Compact(v.landmarks), func(file string) bool { return v.files[file].Absent() })
+	v.projects = stack.Detect(stack.Tree{Files: v.files, Landmarks: v.landmarks, Read: c.reader(ctx, v), Host: c.LendFrom}, c.Checks)
 }
 
 // readable reports whether the rules could have a use for a file's whole text.
@@ -153,7 +165,7 @@ func (c *checker) mixed(ctx context.Context, v, other *view, m rules.Mix) (*view
 	}
 	var err error
 	if mix.id, err = c.Objects.Edit(ctx, v.id, edits); err == nil {
-		mix.projects = stack.Detect(stack.Tree{Files: mix.files, Read: c.reader(ctx, mix), Host: c.LendFrom}, c.Checks)
+		c.detect(ctx, mix, v.landmarks, slices.Collect(maps.Keys(edits)))
 	}
 	return mix, err
 }

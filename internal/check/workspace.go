@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -17,7 +18,8 @@ import (
 // workspace is where one check at a time runs its commands. It lasts from one
 // check to the next, so that only what differs is written or compiled again.
 //
-// Its cache keeps only what the base's commands put there. Before the first
+// Its caches keep only what the commands of the base, and of the bases before
+// it in history, put there. Before the first
 // command that runs changed code, the cache is sealed: its files are listed.
 // Before the next run, whatever differs from that list is removed.
 type workspace struct {
@@ -48,6 +50,24 @@ func (s shelf) workspace(name string) (*workspace, error) {
 		}
 		return w, nil
 	}
+}
+
+// follow empties the caches unless base descends from the last one that filled
+// them. A commit that was checked once and then dropped leaves nothing behind.
+func (w *workspace) follow(ctx context.Context, repo *git.Repo, base string) error {
+	last, _ := os.ReadFile(w.path("base"))
+	if string(last) == base {
+		return nil
+	}
+	if descends, _ := repo.Reaches(ctx, base, string(last)); !descends { // nor does one that is no commit
+		if err := w.empty("cache", "go-base"); err != nil {
+			return err
+		}
+		if err := os.RemoveAll(w.path("seal")); err != nil {
+			return err
+		}
+	}
+	return disk.WriteCache(w.path("base"), []byte(base))
 }
 
 func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }

@@ -50,7 +50,7 @@ func (t Test) Is(name string) bool {
 	if file, rest, ok := strings.Cut(name, "::"); ok && t.In(file) && t.called(rest) {
 		return true
 	}
-	return t.called(name) || !strings.HasSuffix(t.Suite, "/") && strings.Contains(name, ".") && t.In(name)
+	return t.called(name) || strings.Contains(name, ".") && strings.HasSuffix("/"+t.Suite, "/"+name)
 }
 
 // In reports whether file can be the one that declares t.
@@ -79,7 +79,7 @@ func (t Test) called(name string) bool {
 	}
 	groups := levels(t.Name)
 	have := slices.Concat(groups, levels(t.Case))
-	if class := strings.TrimPrefix(path.Ext("."+t.Suite), "."); len(want) > 1 && want[0] == class && have[0] != class {
+	if class := strings.TrimPrefix(path.Ext("."+t.Suite), "."); len(want) > 1 && want[0] == class && !slices.Contains(groups, class) {
 		want = want[1:] // CalcTest#adds
 	}
 	// Runners write spaces as underscores, and join describe blocks with spaces.

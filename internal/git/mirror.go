@@ -5,9 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // Mirror makes dir hold the files of tree and nothing else, whatever was done
@@ -16,29 +17,22 @@ import (
 // of those who use dir. With a commit, dir is also a repository as by Checkout,
 // in which what tree adds shows as staged.
 func (o *Objects) Mirror(ctx context.Context, commit, tree string, files map[string]Entry, dir, index string) error {
-	folders := map[string]bool{}
-	for file, entry := range files {
-		if entry.Mode != ModeModule {
-			file = path.Dir(file)
-		}
-		for ; !folders[file]; file = path.Dir(file) {
-			folders[file] = true
-		}
-	}
 	in := o.git.in(dir).with("GIT_INDEX_FILE=" + index)
-	update := func() error {
-		if err := errors.Join(os.MkdirAll(dir, 0o777), prune(dir, "", files, folders)); err != nil {
-			return err
-		}
-		return in.do(ctx, "read-tree", "--reset", "-u", "--end-of-options", tree)
+	was, _ := os.ReadFile(index + ".tree")
+	// There is none while the index may hold something else.
+	if err := errors.Join(os.RemoveAll(index+".tree"), os.MkdirAll(dir, 0o777)); err != nil {
+		return err
 	}
-	if err := update(); err != nil { // a killed git left its lock, or a test took permissions away
-		if err := errors.Join(ctx.Err(), RemoveAll(dir), os.RemoveAll(index), os.RemoveAll(index+".lock")); err != nil {
+	if len(was) != len(tree) || o.mend(ctx, in, string(was), tree, files) != nil {
+		if err := errors.Join(ctx.Err(), RemoveAll(dir), os.RemoveAll(index), os.RemoveAll(index+".lock"), os.MkdirAll(dir, 0o777)); err != nil {
 			return err
 		}
-		if err := update(); err != nil {
+		if err := in.do(ctx, "read-tree", "--reset", "-u", "--end-of-options", tree); err != nil {
 			return err
 		}
+	}
+	if err := os.WriteFile(index+".tree", []byte(tree), 0o600); err != nil {
+		return err
 	}
 	if commit == "" {
 		return nil
@@ -50,10 +44,58 @@ func (o *Objects) Mirror(ctx context.Context, commit, tree string, files map[str
 	return errors.Join(err, writeFiles(filepath.Join(dir, ".git"), gitDir))
 }
 
+// mend turns a mirror of the tree was, in whatever state, into one of tree.
+func (o *Objects) mend(ctx context.Context, in invocation, was, tree string, files map[string]Entry) error {
+	var (
+		both     sync.WaitGroup
+		pruneErr error
+	)
+	both.Go(func() {
+		folders := map[string]bool{}
+		for file, entry := range files {
+			if entry.Mode != ModeModule {
+				file = parent(file)
+			}
+			for ; !folders[file]; file = parent(file) {
+				folders[file] = true
+			}
+		}
+		pruneErr = prune(in.dir, "", files, folders)
+	})
+	changed, err := o.git.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--end-of-options", was, tree, "--")
+	// What prune takes meanwhile is either not in tree, or of another kind and so listed here anyway.
+	stale, staleErr := in.run(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+	both.Wait()
+	if err = errors.Join(err, staleErr, pruneErr); err != nil {
+		return err
+	}
+	edits, write := map[string]Entry{}, []byte(nil)
+	for _, name := range slices.Concat(fields(changed), fields(stale)) {
+		if _, seen := edits[name]; !seen && !files[name].Absent() {
+			write = append(append(write, name...), 0)
+		}
+		edits[name] = files[name]
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	if err := o.setEntries(ctx, in, edits); err != nil {
+		return err
+	}
+	return in.reading(write).do(ctx, "checkout-index", "--force", "-u", "-z", "--stdin")
+}
+
+func parent(file string) string { return file[:max(0, strings.LastIndexByte(file, '/'))] }
+
 // prune removes what the tree does not hold. Unlike `git clean`, it spares no
 // nested repository.
 func prune(top, folder string, files map[string]Entry, folders map[string]bool) error {
-	entries, err := os.ReadDir(filepath.Join(top, folder))
+	dir, err := os.Open(filepath.Join(top, folder))
+	if err != nil {
+		return err
+	}
+	entries, err := dir.ReadDir(-1) // unsorted
+	_ = dir.Close()
 	for _, entry := range entries {
 		switch name := folder + entry.Name(); {
 		case err != nil:

@@ -13,7 +13,12 @@ import (
 
 // JUnit reads JUnit XML.
 func JUnit(data []byte) Report {
-	suites, err := junit.Ingest(data)
+	// The reader takes only UTF-8, and names matter more than the accents in them.
+	doc := strings.ToValidUTF8(Plain(string(data)), "?")
+	if strings.HasPrefix(doc, "<?xml") {
+		_, doc, _ = strings.Cut(doc, "?>")
+	}
+	suites, err := junit.Ingest([]byte(doc))
 	if err != nil {
 		return Report{Cut: fmt.Sprintf("the JUnit report cannot be read: %v", err)}
 	}

@@ -58,8 +58,9 @@ func (ts Tests) ToProve() (tests []evidence.Test) {
 }
 
 // Judge gives each criterion its outcome (F11, F12). Proof is what the tests of
-// ToProve did on the base's code.
-func (ts Tests) Judge(proof []report.Result) (criteria []evidence.Criterion, findings []evidence.Finding) {
+// ToProve did on the base's code. If the check is blind, because some tests
+// could not be run, one that is missing is not held against the change.
+func (ts Tests) Judge(proof []report.Result, blind bool) (criteria []evidence.Criterion, findings []evidence.Finding) {
 	criteria = append([]evidence.Criterion{}, ts.Criteria...)
 	before, base, added := Statuses(proof), Statuses(ts.Base), ts.Change.names(newVersion, oldVersion)
 	was, is := ts.Change.before(), ts.Change.after()
@@ -85,6 +86,8 @@ func (ts Tests) Judge(proof []report.Result) (criteria []evidence.Criterion, fin
 			c.Outcome = "a manual check, for the human to confirm"
 		case len(c.Tests) == 0:
 			note("F12", evidence.Refuse, "it names no test and no manual check", "")
+		case blind && strings.HasPrefix(problem, "no test"):
+			c.Outcome = "not run"
 		case problem != "":
 			note("F12", evidence.Refuse, problem, "")
 		case c.Keeps:

@@ -253,19 +253,25 @@ func (f File) threshold(lines []Line) (highest float64) {
 }
 
 // Local explains failures that name a file which is in the checkout but not in
-// the tree (F20). Ignored returns those of the words that are such files.
-func Local(findings []evidence.Finding, ignored func(words []string) []string) []evidence.Finding {
-	var words []string
+// the tree (F20). It looks in the findings and in what failed commands printed.
+// Ignored returns those of the words that are such files.
+func Local(findings []evidence.Finding, outputs []string, ignored func(words []string) []string) []evidence.Finding {
+	var refusals []string
 	for _, f := range findings {
 		if f.ID == "F01" && f.Action == evidence.Refuse {
-			words = append(words, strings.FieldsFunc(f.Detail, func(r rune) bool { return r <= ' ' || strings.ContainsRune("'\"`:,;()[]<>", r) })...)
+			refusals = append(refusals, f.Detail)
+		} else if f.ID == "F01" {
+			outputs = append(outputs, f.Detail)
 		}
 	}
-	slices.Sort(words)
-	files := ignored(slices.Compact(words))
-	if len(files) == 0 {
-		return nil
+	for i, texts := range [][]string{refusals, outputs} {
+		words := strings.FieldsFunc(strings.Join(texts, " "), func(r rune) bool { return r <= ' ' || strings.ContainsRune("'\"`:,;()[]<>", r) })
+		slices.Sort(words)
+		if files := ignored(slices.Compact(words)); len(files) > 0 {
+			return []evidence.Finding{finding("F20", []evidence.Action{evidence.Refuse, evidence.Flag}[i], files,
+				"to lend it read-only, an approver adds to steer.yaml:\nchecks:\n  lend: ["+strings.Join(files, ", ")+"]",
+				"the failures name %s, which git ignores; a check sees only what is in the tree", some(files, ""))}
+		}
 	}
-	return []evidence.Finding{finding("F20", evidence.Refuse, files, "to lend it read-only, an approver adds to steer.yaml:\nchecks:\n  lend: ["+strings.Join(files, ", ")+"]",
-		"the failures need %s, which git ignores; a check sees only what is in the tree", some(files, ""))}
+	return nil
 }

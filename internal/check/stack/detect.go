@@ -4,7 +4,7 @@ package stack
 
 import (
 	"cmp"
-	"maps"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -33,8 +33,9 @@ type Project struct {
 
 // Tree is the files to look at.
 type Tree struct {
-	Files map[string]git.Entry
-	Read  func(file string) string
+	Files     map[string]git.Entry
+	Landmarks []string // sorted
+	Read      func(file string) string
 	// Host is the checkout whose dependency folders will be lent.
 	Host string
 }
@@ -42,30 +43,33 @@ type Tree struct {
 // survey is the few files of a tree that say what it is.
 type survey struct {
 	Tree
-	markers map[string][]string          // the folders that hold a file of each name, sorted
+	markers map[string][]string          // the folders that hold a file of each name
 	tests   map[source.Language][]string // test files, sorted
 }
 
 var markers = []string{"go.mod", "package.json", "Cargo.toml", "pom.xml", "Makefile", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"}
 
-func newSurvey(t Tree) *survey {
-	s := &survey{t, map[string][]string{}, map[source.Language][]string{}}
-	for file := range t.Files {
+// Landmarks returns those of the files that Detect goes by: manifests, and tests that need none.
+func Landmarks(files iter.Seq[string]) (found []string) {
+	for file := range files {
 		name, language := path.Base(file), source.LanguageOf(file)
-		marker := slices.Contains(markers, name)
-		if !marker && language != source.Python && language != source.JavaScript ||
-			source.Under(file, "node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__", "site-packages") ||
-			strings.HasPrefix(file, ".") || strings.Contains(file, "/.") {
-			continue
-		}
-		if marker {
-			s.markers[name] = append(s.markers[name], path.Dir(file))
-		} else if source.KindOf(file) == source.Tests && (language != source.Python || strings.Contains(name, "test")) {
-			s.tests[language] = append(s.tests[language], file)
+		test := (language == source.JavaScript || language == source.Python && strings.Contains(name, "test")) && source.KindOf(file) == source.Tests
+		if (test || slices.Contains(markers, name)) && !strings.HasPrefix(file, ".") && !strings.Contains(file, "/.") &&
+			!source.Under(file, "node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__", "site-packages") {
+			found = append(found, file)
 		}
 	}
-	for _, list := range slices.Concat(slices.Collect(maps.Values(s.markers)), slices.Collect(maps.Values(s.tests))) {
-		slices.Sort(list)
+	return found
+}
+
+func newSurvey(t Tree) *survey {
+	s := &survey{t, map[string][]string{}, map[source.Language][]string{}}
+	for _, file := range t.Landmarks {
+		if name, language := path.Base(file), source.LanguageOf(file); slices.Contains(markers, name) {
+			s.markers[name] = append(s.markers[name], path.Dir(file))
+		} else {
+			s.tests[language] = append(s.tests[language], file)
+		}
 	}
 	return s
 }

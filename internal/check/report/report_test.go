@@ -1,0 +1,89 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func show(r Report) string {
+	var lines []string
+	for _, t := range r.Results {
+		lines = append(lines, fmt.Sprintf("%s %s|%s|%s", t.Status, t.Suite, t.Name, t.Case))
+	}
+	if r.Cut != "" {
+		lines = append(lines, "cut")
+	}
+	return strings.Join(lines, "; ")
+}
+
+func events(s string) Report {
+	r, _ := Events([]byte(s))
+	return r
+}
+
+func junitOf(s string) Report { return JUnit([]byte(s)) }
+
+var samples = []struct {
+	name        string
+	read        func(string) Report
+	input, want string
+}{
+	{"TAP with directives and details", TAP, "TAP version 14\r\n1..4\r\nok 1 - a \\# b\r\nnot ok 2 c\r\n  ---\r\n  message: |\r\n    ok 9 - quoted\r\n  ...\r\nok 3 # SKIP no network\r\nnot ok 4 - d # todo later\r\n",
+		"pass |a # b|; fail |c|; skip |test 3|; skip |d|"},
+	{"TAP subtests", TAP, "# Subtest: p\n    ok 1 - x\n    not ok 2 - y\n    1..2\nnot ok 1 - p\n1..1\n", "pass |p| > x; fail |p| > y; fail |p|"},
+	{"TAP streams in a row", TAP, "1..1\nok 1 - a\nokay then\n1..1\nok 1 - b\n", "pass |a|; pass |b|"},
+	{"TAP short of its plan", TAP, "1..2\nok 1 - a\n", "pass |a|; cut"},
+	{"TAP with no plan", TAP, "ok 1 - a\n", "pass |a|; cut"},
+	{"TAP that bails out", TAP, "1..1\nok 1 - a\nBail out! no database\n", "pass |a|; cut"},
+	{"JUnit", junitOf, `<?xml version="1.0"?><testsuites><testsuite name="s"><testsuite name="inner"><testcase name="n"/></testsuite>
+		<testcase classname="a.B" name="adds(int)[1]"/><testcase classname="a.B" name="f()"><failure message="no"/></testcase>
+		<testcase classname="a.B" name="e"><error/></testcase><testcase classname="a.B" name="with (spaces)"><skipped/></testcase><testcase name="off" status="notrun"/></testsuite></testsuites>`,
+		"pass a.B|adds|(int)[1]; fail a.B|f|; fail a.B|e|; skip a.B|with (spaces)|; skip s|off|; pass inner|n|"},
+	{"JUnit in Latin-1", junitOf, "<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?><testsuite name=\"s\"><testcase name=\"caf\xe9\"/></testsuite>", "pass s|caf?|"},
+	{"JUnit cut off", junitOf, `<testsuite name="s"><testcase name="a"/><testc`, "cut"},
+	{"Go test that never ends", events, `{"Action":"start","Package":"p"}` + "\n" + `{"Action":"run","Package":"p","Test":"TestA/x"}` + "\n" + `{"Action":"pass","Package":"p"}` + "\n", "run p|TestA|/x"},
+	{"Go pass after a failure", events, `{"Action":"fail","Package":"p","Test":"TestA"}` + "\n" + `{"Action":"pass","Package":"p","Test":"TestA"}` + "\n", "fail p|TestA|; pass p|TestA|"},
+	{"Cargo binary that exits early", Cargo, "     Running unittests src/lib.rs (target/debug/deps/calc-12ab)\n\nrunning 2 tests\ntest a::b - should panic ... ok\n" +
+		"     Running tests/api.rs (target/debug/deps/api-34)\n\nrunning 1 test\ntest c ... ignored, slow\n\ntest result: ok. 0 passed\n",
+		"pass calc/src/lib.rs|a::b|; run calc/src/lib.rs||; skip tests/api.rs|c|"},
+}
+
+func TestReports(t *testing.T) {
+	for _, s := range samples {
+		if got := show(s.read(s.input)); got != s.want {
+			t.Errorf("%s:\n got %s\nwant %s", s.name, got, s.want)
+		}
+	}
+}
+
+func TestCoverage(t *testing.T) {
+	for _, input := range []string{
+		"mode: set\np/A.x:1.5,1.9 1 1\np/A.x:3.1,3.9 1 0\np/A.x:1.9,1.12 1 0\n",
+		"TN:\r\nSF:p/A.x\r\nDA:1,2,checksum\r\nDA:3,0\r\nend_of_record\r\n",
+		`<?xml version="1.0" ?><coverage><packages><package><classes><class filename="p/A.x"><lines><line number="1" hits="2"/><line number="3" hits="0"/></lines></class></classes></package></packages></coverage>`,
+		`<?xml version="1.0" encoding="UTF-8" standalone="yes"?><!DOCTYPE report PUBLIC "-//JACOCO//DTD Report 1.1//EN" "report.dtd"><report name="r"><package name="p"><sourcefile name="A.x"><line nr="1" mi="1" ci="3"/><line nr="3" mi="2" ci="0"/></sourcefile></package></report>`,
+	} {
+		if lines, err := Coverage([]byte(input)); err != nil || fmt.Sprint(lines) != "map[p/A.x:map[1:true 3:false]]" {
+			t.Errorf("%.30q gives %v, %v", input, lines, err)
+		}
+	}
+	if _, err := Coverage([]byte("87%")); err == nil {
+		t.Error("a bare percentage was taken for a report")
+	}
+}
+
+// Tests write these reports, so no input may crash a reader.
+func FuzzReaders(f *testing.F) {
+	for _, s := range samples {
+		f.Add(s.input)
+	}
+	f.Fuzz(func(_ *testing.T, input string) {
+		for _, read := range []func(string) Report{TAP, Cargo, events, junitOf} {
+			read(input)
+		}
+		Jest([]byte(input))
+		_, _ = Coverage([]byte(input))
+		_, _ = V8([]byte(input), func(string) string { return input })
+	})
+}
