@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,7 +17,7 @@ func (b *bench) check() {
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()
 	must(err)
 	env := b.env
-	b.env = append(env[:len(env):len(env)], "GOCACHE="+strings.TrimSpace(string(cache)))
+	b.env = slices.Concat(env, []string{"GOCACHE=" + strings.TrimSpace(string(cache))})
 	defer func() { b.env = env }()
 
 	for _, size := range []struct {

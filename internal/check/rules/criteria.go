@@ -77,7 +77,7 @@ func (ts Tests) Judge(proof []report.Result, blind bool) (criteria []evidence.Cr
 			old, known := was.of(t.Test)
 			now, declared := is.of(t.Test)
 			failed, passed = failed || before[t.Test].Status == report.Failed, passed && (before[t.Test].Status == report.Passed || !t.Ran())
-			fresh = fresh || base[t.Test].Status == "" || declared && !(known && old.Same(now.Test))
+			fresh = fresh || base[t.Test].Status == "" || declared && (!known || !old.Same(now.Test))
 			namesNew = namesNew || !declared || firstOf(vocabulary(now.Body), added) != ""
 		}
 		names := strings.Join(c.Tests, ", ")

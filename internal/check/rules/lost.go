@@ -144,7 +144,7 @@ func (s *search) compare(t, successor evidence.Test) {
 	if len(lost) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(now)), func(r report.Result) bool { return r.Red() && !old[r.Case].Red() }) {
 		return // a failure, which is refused, may have stopped it short
 	}
-	rewritten := known && !(declared && was.Same(is.Test))
+	rewritten := known && (!declared || !was.Same(is.Test))
 	edited := rewritten || s.edited[t.Suite] || slices.ContainsFunc(s.Change, func(f File) bool { return f.Kind == source.Data })
 	names := make([]string, len(lost))
 	for i, name := range lost {
@@ -180,12 +180,12 @@ func (s *search) moved(t evidence.Test) bool {
 	was, known := s.before.of(t)
 	for _, sameName := range []bool{true, false} {
 		for _, h := range s.heirs {
-			if h.taken || (leaf(h.Test.Name) == leaf(t.Name)) != sameName {
+			if h.taken || (leaf(h.Name) == leaf(t.Name)) != sameName {
 				continue
 			}
 			same := known && h.file != nil && was.Same(h.declaration.Test)
 			// With no declaration to go by: a file that moved, or a name made from a time or a count.
-			same = same || !known && h.fresh && h.file == nil && (h.Test.Name == t.Name && s.renamed(t.Suite, h.Suite) || h.Suite == t.Suite && shape(h.Test.Name) == shape(t.Name))
+			same = same || !known && h.fresh && h.file == nil && (h.Name == t.Name && s.renamed(t.Suite, h.Suite) || h.Suite == t.Suite && shape(h.Name) == shape(t.Name))
 			if same {
 				h.taken = true
 				s.named[t] = Count(slices.Collect(maps.Values(s.head[h.Test]))).Failed > 0
@@ -249,7 +249,7 @@ func (s *search) successor(t evidence.Test, words map[string]bool, known bool) (
 		if h.taken || !known {
 			continue
 		}
-		if h.fresh && leaf(h.Test.Name) == leaf(t.Name) {
+		if h.fresh && leaf(h.Name) == leaf(t.Name) {
 			return h
 		}
 		have := h.withTables()

@@ -24,6 +24,8 @@ type Token struct {
 // Is reports whether t is that word or mark.
 func (t Token) Is(text string) bool { return t.Class != String && t.Text == text }
 
+func (t Token) among(marks string) bool { return t.Class == Mark && strings.Contains(marks, t.Text) }
+
 // Literal reports whether t is a number or a string.
 func (t Token) Literal() bool { return t.Class == Number || t.Class == String }
 
@@ -86,7 +88,7 @@ func quoted(language Language, s string, before []Token) (text string, size int)
 	case quote == "'" && language == Rust && len(s) > 2 && s[1] != '\\' && s[2] != '\'': // a lifetime
 		return "", 0
 	case quote == "/" && language == JavaScript: // a regular expression, where no operand precedes
-		if n := len(before); n == 0 || before[n-1].Class != Mark || !strings.Contains("(,=:[!&|?", before[n-1].Text) {
+		if n := len(before); n == 0 || !before[n-1].among("(,=:[!&|?") {
 			return "", 0
 		}
 	case quote != `"` && quote != "'":
@@ -130,10 +132,9 @@ func newStream(tokens []Token) stream {
 	var open []int
 	for i, t := range tokens {
 		switch {
-		case t.Class != Mark:
-		case strings.Contains("([{", t.Text):
+		case t.among("([{"):
 			open, s.closer[i] = append(open, i), len(tokens)-1
-		case strings.Contains(")]}", t.Text) && len(open) > 0:
+		case t.among(")]}") && len(open) > 0:
 			s.closer[open[len(open)-1]], open = i, open[:len(open)-1]
 		}
 	}
