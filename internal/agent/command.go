@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"steersman/internal/fault"
+	"steersman/internal/sandbox"
 )
 
 // CheckClient refuses a Launch.Client that names no known client.
@@ -35,7 +36,7 @@ func parseClient(line string) (c *client, flags []string, err error) {
 
 // readCommandLine settles what is run. Whatever the user named in it, they meant
 // the agent to have: the files, the variables, and a client's login and hosts.
-func (r *run) readCommandLine(context.Context) error {
+func (r *run) readCommandLine(ctx context.Context) error {
 	switch {
 	case r.Client != "":
 		c, flags, err := parseClient(r.Client)
@@ -43,11 +44,15 @@ func (r *run) readCommandLine(context.Context) error {
 			return err
 		}
 		r.noteCall(append([]string{c.name}, flags...), 0)
-		writable := r.Writable
+		writable, nests := r.Writable, true
 		if !r.Unconfined {
-			writable = slices.Concat(writable, []string{r.box.Cache})
+			support, err := sandbox.Probe(ctx)
+			if err != nil {
+				return err
+			}
+			writable, nests = slices.Concat(writable, []string{r.box.Cache}), support.Level == sandbox.Full
 		}
-		r.box.Args = c.headless(flags, writable)
+		r.box.Args, r.box.Env = c.headless(flags, writable, nests), append(r.box.Env, c.trusting...)
 	case r.Args != nil:
 		r.noteCall(r.Args, 0)
 		r.box.Args = r.Args
@@ -147,7 +152,7 @@ func (r *run) noteProgram(path string) {
 		}
 	}
 	actual, err := filepath.EvalSymlinks(path)
-	if err != nil || !filepath.IsAbs(path) {
+	if err != nil || !r.outside(path) {
 		return
 	}
 	r.notePath(path)
@@ -160,9 +165,13 @@ func (r *run) noteProgram(path string) {
 	}
 }
 
+// outside reports whether path is absolute, and not where the agent could have made it a link.
+func (r *run) outside(path string) bool {
+	return filepath.IsAbs(path) && !strings.HasPrefix(filepath.Clean(path)+"/", r.Checkout+"/")
+}
+
 func (r *run) notePath(path string) {
-	inCheckout := strings.HasPrefix(path+"/", r.Checkout+"/")
-	if filepath.IsAbs(path) && !inCheckout && !slices.Contains(r.named, path) && r.box.MayShow(path) {
+	if r.outside(path) && !slices.Contains(r.named, path) && r.box.MayShow(path) {
 		r.named = append(r.named, path)
 	}
 }

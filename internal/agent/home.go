@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -18,6 +19,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"steersman/internal/disk"
+	"steersman/internal/git"
 )
 
 // maxSettings is far above any client's settings file.
@@ -35,20 +37,6 @@ func ReadPlain(root *os.Root, name string, limit int64) ([]byte, error) {
 		return nil, cmp.Or(err, errors.New("it is too large, or not a plain file"))
 	}
 	return io.ReadAll(io.LimitReader(f, limit))
-}
-
-// Remove removes a folder of an agent's, even where its tools left parts read-only.
-func Remove(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what still resists
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // source returns the user's own folder of the client.
@@ -74,14 +62,14 @@ func (r *run) makeHome(ctx context.Context) error {
 		}
 	}
 	if !r.Keep {
-		if err := Remove(r.Folder); err != nil {
+		if err := git.RemoveAll(r.Folder); err != nil {
 			return err
 		}
 		r.undo = append(r.undo, func() error {
 			if r.Keep {
 				return nil
 			}
-			return Remove(r.Folder)
+			return git.RemoveAll(r.Folder)
 		})
 	}
 	if err := os.MkdirAll(r.box.Home, 0o700); err != nil {
@@ -134,7 +122,7 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 			if filepath.Ext(name) != ".md" {
 				r.followSettings(string(data))
 			}
-			if err := disk.WriteIn(home, filepath.Join(c.folder, name), data, 0o600); err != nil {
+			if err := r.copyIn(home, filepath.Join(c.folder, name), data); err != nil {
 				return err
 			}
 		}
@@ -151,6 +139,17 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 		return copyClaudeState(home, c, r.Checkout)
 	}
 	return nil
+}
+
+// copyIn copies one of the user's settings. A home that is kept gets it again only
+// once the user's has changed, so that an answer given inside is not asked for anew.
+func (r *run) copyIn(home *os.Root, name string, data []byte) error {
+	memo := filepath.Join(r.Folder, "copied", name)
+	last, _ := os.ReadFile(memo)
+	if _, err := home.Lstat(name); err == nil && bytes.Equal(last, digest(data)) {
+		return nil
+	}
+	return cmp.Or(disk.WriteIn(home, name, data, 0o600), disk.WriteCache(memo, digest(data)))
 }
 
 // followSettings grants the model endpoints and key variables that the user's own settings name.

@@ -93,8 +93,8 @@ var Run = define("run", Anyone, func(ctx context.Context, s *Session, in RunInpu
 	report, err := c.Run(ctx, q)
 	if err == nil && report.Waiting {
 		if f, _ := n.Policy(ctx); f != nil && len(f.Chain) == 0 {
-			report.SetOutcome(fault.Wait("%w, and there is none here", report.Outcome()).
-				Next("in a repository, a human runs `steer install` and `steer approver add NAME`; then %s", fault.HintOf(report.Outcome())))
+			report.SetOutcome(fault.Wait("run %s is destructive, and no approver is set up to sign it", report.Run).
+				Next("in a repository, a human runs `steer install` and `steer approver add NAME`; then repeat this command"))
 		}
 	}
 	return report, err

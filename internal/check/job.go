@@ -29,7 +29,8 @@ type job struct {
 	Attempt     int
 
 	view  *view
-	title string // what it is for, as progress and the log say it
+	limit time.Duration // for each command, if less than the policy's
+	title string        // what it is for, as progress and the log say it
 }
 
 // outcome is what a job's commands did.
@@ -39,6 +40,7 @@ type outcome struct {
 	Report  report.Report
 	Lines   report.Lines `json:",omitempty"`
 	Unread  string       `json:",omitempty"` // why coverage could not be read
+	Took    time.Duration
 	Level   sandbox.Level
 	Gaps    []string         `json:",omitempty"`
 	Denials []sandbox.Denial `json:",omitempty"`
@@ -77,11 +79,6 @@ func (c *checker) lifetime(o *outcome) time.Duration {
 // keyOf names j's outcome, and notes the files outside the tree that it depends on.
 func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 	watched := stamps{}
-	for _, program := range []string{"go", "python3", "pytest", "node", "cargo", "mvn", "golangci-lint", "ruff"} {
-		if file := stack.Program(program); file != "" {
-			watched[file] = stampOf(file)
-		}
-	}
 	lent := slices.Concat(j.Project.Needs, c.Checks.Lend, slices.DeleteFunc(slices.Clone(c.Grants.Read), func(name string) bool { return name[0] == '~' }))
 	for _, name := range lent {
 		if !filepath.IsAbs(name) {
@@ -97,6 +94,7 @@ func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 		}
 	}
 	maps.Copy(c.watched, watched)
+	maps.DeleteFunc(watched, func(_, stamp string) bool { return stamp == "" }) // so that worktrees share results
 	scope, err := c.scope(ctx, j.view, j.Project)
 	return digest(c.machine, scope, j, watched)[:32], err
 }
@@ -104,6 +102,9 @@ func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 // measure returns the outcome of j: one that is kept, that another process is
 // about to have, or a new one.
 func (c *checker) measure(ctx context.Context, j job) (*outcome, error) {
+	if j.Project.Custom { // it always runs whole
+		j.Only = nil
+	}
 	key, err := c.keyOf(ctx, j)
 	if err != nil {
 		return nil, err

@@ -63,6 +63,7 @@ type Job struct {
 	ValuesSHA string // if set, the only values that it may have
 	Elsewhere bool   // the caller runs it, so its paths mean nothing here
 	Native    Native
+	Record    string // if set, the folder that its steps write, in place of one that exod keeps
 }
 
 // Step is a job whose values have just passed every check.
@@ -191,7 +192,10 @@ func (s *Step) Run(ctx context.Context, n int) (Result, *Envelope, error) {
 func (s *Step) start(ctx context.Context, n int, stdout, stderr io.Writer) (exit int, level, remarks string, err error) {
 	e, j := s.exod, s.job
 	w := chip.In(filepath.Join(e.Dir, j.Run))
-	if j.Native != nil {
+	if err := os.MkdirAll(filepath.Dir(w.Script), 0o700); err != nil {
+		return 0, "", "", err
+	}
+	if w.Record = cmp.Or(j.Record, w.Record); j.Native != nil {
 		if err := os.MkdirAll(w.Record, 0o700); err != nil {
 			return 0, "", "", err
 		}

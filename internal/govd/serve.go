@@ -13,7 +13,7 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/url"
+	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -166,13 +166,8 @@ func (s *server) listen(ctx context.Context) (listeners []net.Listener, err erro
 		addresses, s.loopback = append(addresses, a), s.loopback && a.IP.IsLoopback()
 	}
 	remote, err := s.node.Principals.Any(ctx)
-	switch {
-	case err != nil:
+	if err = cmp.Or(err, mayListen(s.loopback, remote, s.CertFile != "")); err != nil {
 		return nil, err
-	case !s.loopback && !remote:
-		return nil, fault.Refuse("off loopback a node needs principals and TLS, and it has no principal").Next("steer principal add NAME")
-	case !s.loopback && s.CertFile == "":
-		return nil, fault.Refuse("off loopback a node needs TLS").Next("pass --tls-cert FILE and --tls-key FILE")
 	}
 	var secure *tls.Config
 	if s.CertFile != "" || s.KeyFile != "" {
@@ -195,6 +190,16 @@ func (s *server) listen(ctx context.Context) (listeners []net.Listener, err erro
 	return listeners, nil
 }
 
+func mayListen(loopback, principals, secure bool) error {
+	switch {
+	case !loopback && !principals:
+		return fault.Refuse("off loopback a node needs principals and TLS, and it has no principal").Next("steer principal add NAME")
+	case !loopback && !secure:
+		return fault.Refuse("off loopback a node needs TLS").Next("pass --tls-cert FILE and --tls-key FILE")
+	}
+	return nil
+}
+
 // introduce settles what the node says of itself. A delegated node that cannot confine a step does not start.
 func (s *server) introduce(ctx context.Context, listeners []net.Listener) (Addresses, error) {
 	for _, address := range []*string{&s.Advertise, &s.ExodAdvertise} {
@@ -213,11 +218,16 @@ func (s *server) introduce(ctx context.Context, listeners []net.Listener) (Addre
 	if noSandbox != nil && s.node.Mode == govern.Delegated {
 		return Addresses{}, noSandbox
 	}
-	address := func(l net.Listener) string { return (&url.URL{Scheme: s.scheme, Host: l.Addr().String()}).String() }
-	own := listeners[0].Addr().(*net.TCPAddr)
-	if s.fleet.Self.URL = cmp.Or(s.Advertise, address(listeners[0])); own.IP.IsUnspecified() && s.Advertise == "" {
-		return Addresses{}, fault.Input("a node that listens on every address must say which one callers use").Next("pass --advertise https://HOST:%d", own.Port)
+	address := func(l net.Listener) string {
+		at := l.Addr().(*net.TCPAddr)
+		host := at.IP.String()
+		if at.IP.IsUnspecified() {
+			host, _ = os.Hostname() // --advertise names a better one
+		}
+		return s.scheme + "://" + net.JoinHostPort(host, strconv.Itoa(at.Port))
 	}
+	own := listeners[0].Addr().(*net.TCPAddr)
+	s.fleet.Self.URL = cmp.Or(s.Advertise, address(listeners[0]))
 	s.exodPort = strconv.Itoa(listeners[2].Addr().(*net.TCPAddr).Port)
 	s.health = fleet.Health{
 		Status: "ok", Service: "cyberware-govd", Host: own.IP.String(), Port: own.Port, Registry: cmp.Or(s.node.Chip.Dir, "built-in"),
