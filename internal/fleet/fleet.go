@@ -129,7 +129,7 @@ func (f *Fleet) look(peers []Peer) (members []func() Member) {
 			s = sighting{time.Now(), sync.OnceValue(func() Member {
 				m := f.poll(p)
 				if m.LastSeen == nil && before != nil {
-					m.LastSeen = before().LastSeen
+					m.LastSeen, m.FleetTier = before().LastSeen, before().FleetTier
 				}
 				return m
 			})}

@@ -256,7 +256,7 @@ func (r *run) steps(ctx context.Context) (err error) {
 		case step.Refused == "sandbox:unavailable":
 			r.report.outcome = fault.Break("step %s (%s) could not be started", m.Step, tool).Next("steer sandbox")
 		case step.Status == "refused":
-			r.report.outcome = fault.Refuse("step %s (%s) was refused: %s", m.Step, tool, step.Refused)
+			r.report.outcome = fault.Refuse("step %s (%s) of run %s was refused: %s", m.Step, tool, v.Run, step.Refused)
 		case step.Status != "ok":
 			r.report.outcome = fault.Refuse("step %s (%s) failed with exit code %d", m.Step, tool, *step.Exit)
 		}
