@@ -54,8 +54,8 @@ func (p *Perk) Bind(values map[string]string, dir string) (*Binding, error) {
 	keys := slices.Sorted(maps.Keys(p.Contract.Inputs))
 	for _, key := range keys {
 		in, value := p.Contract.Inputs[key], values[key]
-		if value == "" && in.Default != nil && !in.Required {
-			if value, err := in.check(fmt.Sprint(in.Default), dir); err == nil {
+		if value == "" && in.Default != "" && !in.Required {
+			if value, err := in.check(string(in.Default), dir); err == nil {
 				b.Values[key] = value
 			}
 		} else if value != "" || in.Required {

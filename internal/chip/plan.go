@@ -1,6 +1,7 @@
 package chip
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -51,9 +52,9 @@ func expand(path string, value, plain func(string) string) string {
 	return out.String()
 }
 
-// Expand fills the ${KEY}s of a path in.
+// Expand fills in the ${KEY}s of a path that values has.
 func Expand(path string, values map[string]string) string {
-	return expand(path, func(key string) string { return values[key] }, func(s string) string { return s })
+	return expand(path, func(key string) string { return cmp.Or(values[key], "${"+key+"}") }, func(s string) string { return s })
 }
 
 const wrapperBody = `: "${SNIP:?must name the folder of the scripts}" "${RECORD_STORE:?must name a folder for the outputs}"

@@ -36,6 +36,7 @@ const (
 	Waiver   Kind = "waiver"   // one finding, for one change
 	Policy   Kind = "policy"   // a version of the policy
 	Restore  Kind = "restore"  // a store that has lost rows goes on
+	Skill    Kind = "skill"    // a skill of the repository's own may run, at one hash
 )
 
 // Decision is yes or no.
