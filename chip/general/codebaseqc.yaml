@@ -40,3 +40,19 @@ perks:
     test:
       vars: {TARGET_DIR: "${FIXTURE}/tools"}
       expect: {contains: {"${FIXTURE}/tools/codebaseqc.sh": "def main("}}
+  - id: check
+    summary: Run steer check on a repository's files as they are, and fail unless they are green.
+    limits: Tests have no network, not even loopback, and no warm cache. The result moves no task, and is no evidence for one.
+    requires: [git]
+    inputs:
+      PROJECT_DIR: {type: dir, required: true, grants: git-read, description: a folder in the repository}
+      BASE: {description: the revision to compare with; by default as steer check chooses it}
+    outputs: [check.json]
+    fixture:
+      steer.yaml: "checks:\n  test: sh test.sh\n  report: tap\n"
+      test.sh: "echo 1..1\nif grep -q good state.txt; then echo ok 1 - state; else echo not ok 1 - state; exit 1; fi\n"
+      state.txt: "good\n"
+    test:
+      setup: [git init -q -b main, git add -A, git -c user.name=Test -c user.email=test@example.com commit -q -m Start, echo bad >state.txt]
+      vars: {PROJECT_DIR: "${FIXTURE}"}
+      expect: {exit: 1, json: {check.json: {result: fail, tests: {failed: 1}}}}

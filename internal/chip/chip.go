@@ -88,21 +88,14 @@ func load(fsys fs.FS, origin Origin, byManifest bool) (*Chip, error) {
 		return nil, errors.Unwrap(err)
 	}
 	var ids []string
-	data, err := fs.ReadFile(fsys, indexFile)
+	m, err := readManifest(fsys)
 	switch {
 	case !byManifest || errors.Is(err, fs.ErrNotExist):
 		ids = scan(fsys)
 	case err != nil:
 		return nil, err
 	default:
-		var m manifest
-		if err := (Files{indexFile: data}).decode(indexFile, &m); err != nil {
-			return nil, err
-		}
 		for _, s := range m.Skills {
-			if s.Namespace != "" && !strings.Contains(s.Skill, ":") {
-				s.Skill = s.Namespace + ":" + s.Skill
-			}
 			ids = append(ids, s.Skill)
 		}
 	}
@@ -116,6 +109,19 @@ func load(fsys fs.FS, origin Origin, byManifest bool) (*Chip, error) {
 		}
 	}
 	return c, nil
+}
+
+func readManifest(fsys fs.FS) (m manifest, err error) {
+	data, err := fs.ReadFile(fsys, indexFile)
+	if err == nil {
+		err = Files{indexFile: data}.decode(indexFile, &m)
+	}
+	for i, s := range m.Skills {
+		if s.Namespace != "" && !strings.Contains(s.Skill, ":") {
+			m.Skills[i].Skill = s.Namespace + ":" + s.Skill
+		}
+	}
+	return m, err
 }
 
 func scan(fsys fs.FS) (ids []string) {
@@ -171,7 +177,8 @@ func (c *Chip) WithRepository(root string, signed func(id, sha string) bool) (*C
 	if err != nil {
 		return nil, err
 	}
-	both := &Chip{Dir: own.Dir, skills: maps.Clone(c.skills)}
+	both := &Chip{Dir: own.Dir, skills: map[string]func() *Skill{}}
+	maps.Copy(both.skills, c.skills)
 	for id, get := range own.skills {
 		both.skills[id] = func() *Skill {
 			s := *get()
@@ -264,77 +271,3 @@ func (c *Chip) Find(id string) (*Skill, *Problem) {
 	return nil, &Problem{"ambiguous_skill_id", id, "name one of " + strings.Join(ids, ", ")}
 }
 
-// Subset returns a chip of just these skills, as they now stand. All must be verified.
-func (c *Chip) Subset(ids []string) (*Chip, error) {
-	part := &Chip{skills: map[string]func() *Skill{}}
-	for _, id := range ids {
-		s, problem := c.Find(id)
-		if problem != nil {
-			return nil, problem.Err()
-		}
-		if !s.Verified() {
-			return nil, s.drifted().Err()
-		}
-		part.skills[s.ID] = func() *Skill { return s }
-	}
-	return part, nil
-}
-
-// Beyond lists the skills of c that are not verified, or whose content no
-// verified skill of parent's has under the same id.
-func (c *Chip) Beyond(parent *Chip) (ids []string) {
-	for _, s := range c.Skills() {
-		if get := parent.skills[s.ID]; get == nil || !s.Verified() {
-			ids = append(ids, s.ID)
-		} else if theirs := get(); !theirs.Verified() || theirs.SHA != s.SHA {
-			ids = append(ids, s.ID)
-		}
-	}
-	return ids
-}
-
-// Export writes the verified skills, with an index, to a folder that is new or empty.
-func (c *Chip) Export(dir string) error {
-	if there, _ := os.ReadDir(dir); len(there) > 0 {
-		return fault.Input("%s is not empty", dir).Next("name a new folder")
-	}
-	skills := slices.DeleteFunc(c.Skills(), func(s *Skill) bool { return !s.Verified() })
-	for _, s := range skills {
-		if err := s.files.Write(filepath.Join(dir, Path(s.ID))); err != nil {
-			return err
-		}
-	}
-	return Files{indexFile: encode(manifestOf(skills))}.Write(dir)
-}
-
-// Index rewrites the index of each named skill of the chip in dir, or of all,
-// and then the chip's own. It returns the skills whose index changed.
-func Index(dir string, ids ...string) (resealed []string, err error) {
-	c, err := Scan(dir)
-	if err != nil {
-		return nil, err
-	}
-	if len(ids) == 0 {
-		ids = c.IDs()
-	}
-	for _, id := range ids {
-		s, problem := c.Find(id)
-		if problem != nil {
-			return nil, problem.Err()
-		}
-		if s.Err != nil {
-			return nil, fault.Input("%s: %w", s.ID, s.Err)
-		}
-		if files := s.Files(); !s.Verified() {
-			files.Seal(Name(s.ID))
-			if err := (Files{indexFile: files[indexFile]}).Write(filepath.Join(dir, Path(s.ID))); err != nil {
-				return nil, err
-			}
-			resealed = append(resealed, s.ID)
-		}
-	}
-	return resealed, Files{indexFile: encode(manifestOf(c.Skills()))}.Write(dir)
-}
-
-// Scan loads every skill in a folder, listed or not, for those who work on it.
-func Scan(dir string) (*Chip, error) { return open(dir, Operator, false) }

@@ -2,7 +2,6 @@ package chip
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,6 +42,7 @@ type Skill struct {
 type Perk struct {
 	Skill       string // its skill's canonical id
 	ID, Summary string
+	Limits string // what it does not do
 	Destructive bool
 	Tier        string   // as declared; may be empty
 	Price       string   // credit_price, as written; may be empty
@@ -118,13 +118,14 @@ func (s *Skill) parsePerk(entry perkListed) *Perk {
 	p := &Perk{Skill: s.ID, ID: entry.ID, Summary: entry.Summary, Destructive: entry.Destructive, Tier: entry.Tier, src: Files{}}
 	var manifesto struct{ Sequence, Requires, Credentials []string }
 	var metadata struct {
-		Price json.Number `json:"credit_price"`
+		Price Text `json:"credit_price"`
+		Limitation Text
 	}
 	p.Err = errors.Join(s.files.decode(dir+manifestoFile, &manifesto), s.files.decode(dir+contractFile, &p.Contract), p.Contract.settle())
 	if _, ok := s.files[dir+metadataFile]; ok {
 		p.Err = errors.Join(p.Err, s.files.decode(dir+metadataFile, &metadata))
 	}
-	p.Price, p.Requires = metadata.Price.String(), manifesto.Requires
+	p.Price, p.Limits, p.Requires = string(metadata.Price), string(metadata.Limitation), manifesto.Requires
 	p.Plan = Plan{
 		Skill: s.ID, Perk: p.ID, SkillSHA: s.SHA, Snippets: map[string]string{},
 		Sequence: append([]string{}, manifesto.Sequence...), Credentials: append([]string{}, manifesto.Credentials...),
@@ -188,12 +189,17 @@ type CatalogPerk struct {
 		Optional []string `json:"optional"`
 	} `json:"vars"`
 	Inputs map[string]Input `json:"inputs,omitempty"`
+	Limits string `json:"limitation,omitempty"`
+	Output string `json:"output,omitempty"`
 }
 
 // Catalog describes every skill.
-func (c *Chip) Catalog() Catalog {
-	catalog := Catalog{Skills: []CatalogSkill{}, Count: len(c.skills)}
-	for _, s := range c.Skills() {
+func (c *Chip) Catalog() Catalog { return CatalogOf(c.Skills()) }
+
+// CatalogOf describes these.
+func CatalogOf(skills []*Skill) Catalog {
+	catalog := Catalog{Skills: []CatalogSkill{}, Count: len(skills)}
+	for _, s := range skills {
 		catalog.Skills = append(catalog.Skills, s.Entry())
 	}
 	return catalog
@@ -203,7 +209,7 @@ func (c *Chip) Catalog() Catalog {
 func (s *Skill) Entry() CatalogSkill {
 	entry := CatalogSkill{s.ID, s.Verified(), s.SHA, s.Drift, s.Origin, []CatalogPerk{}}
 	for _, p := range s.Perks {
-		perk := CatalogPerk{ID: p.ID, Summary: p.Summary, Destructive: p.Destructive, Inputs: p.Contract.Inputs}
+		perk := CatalogPerk{ID: p.ID, Summary: p.Summary, Destructive: p.Destructive, Inputs: p.Contract.Inputs, Limits: p.Limits, Output: p.Contract.Main()}
 		perk.Vars.Required, perk.Vars.Optional = p.Contract.Keys()
 		if p.Tier != "" {
 			perk.Tier = &p.Tier

@@ -14,7 +14,7 @@ func (sh *shell) perk() *cobra.Command {
 		Use: "perk TOOL", Short: "Run one step of a built-in perk", Hidden: true, Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sh.running = true
-			return app.RunStep(cmd.Context(), args[0], nil, os.Stdout, escaping{os.Stderr})
+			return app.RunStep(cmd.Context(), args[0], os.Stdout, escaping{os.Stderr})
 		},
 	}
 }

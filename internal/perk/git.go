@@ -3,8 +3,10 @@ package perk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -82,4 +84,20 @@ func releaseTag(ctx context.Context, c *Call) error {
 	}
 	c.Report["tag"], c.Report["commit"] = version, c.commitOf(ctx, "refs/tags/"+version)
 	return c.Save(nil)
+}
+
+// Shadow returns the repository with a git directory at the new path dir. That
+// shows all of the real one but steer's corner, and what steer writes stays in it.
+func Shadow(repo *git.Repo, dir string) (*git.Repo, error) {
+	err := os.Mkdir(dir, 0o700)
+	for _, name := range []string{"config", "objects", "refs", "packed-refs", "reftable", "shallow", "info"} {
+		if from := filepath.Join(repo.Common, name); exists(from) {
+			err = errors.Join(err, os.Symlink(from, filepath.Join(dir, name)))
+		}
+	}
+	if index := filepath.Join(repo.Dir, "index"); exists(index) {
+		err = errors.Join(err, os.Symlink(index, filepath.Join(dir, "index")))
+	}
+	head, headErr := os.ReadFile(filepath.Join(repo.Dir, "HEAD")) // git takes a link for a ref
+	return &git.Repo{Root: repo.Root, Dir: dir, Common: dir}, errors.Join(err, headErr, os.WriteFile(filepath.Join(dir, "HEAD"), head, 0o600))
 }

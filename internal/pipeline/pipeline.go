@@ -220,20 +220,12 @@ func (run *Run) Compile(out string) (*Report, error) {
 		return nil, err
 	}
 	return r, errors.Join(
-		r.write(out, []byte(run.script(b))), r.write(companion(out), indented(task)),
+		r.write(out, []byte(run.script(b))), r.write(TaskOf(out), indented(task)),
 		r.write(in("task-blueprint.json"), indented(map[string]any{"blueprint": flow, "plan": run.perk.Plan, "contract": run.perk.Contract})),
 		r.write(in("run.svg"), flow.SVG(run.perk.Plan.Sequence...)), r.write(in("run.drawio"), flow.Drawio()),
 		run.perk.Sources().Write(in("snip")),
 		removeIfThere(in(logFile)), // its steps were those of another script
 	)
-}
-
-// companion returns where a script's task is kept.
-func companion(script string) string {
-	if filepath.Base(script) == ScriptFile && filepath.Base(filepath.Dir(script)) != "" {
-		return filepath.Join(filepath.Dir(script), TaskFile)
-	}
-	return script + "." + TaskFile
 }
 
 func removeIfThere(path string) error {
