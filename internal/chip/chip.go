@@ -270,4 +270,3 @@ func (c *Chip) Find(id string) (*Skill, *Problem) {
 	slices.Sort(ids)
 	return nil, &Problem{"ambiguous_skill_id", id, "name one of " + strings.Join(ids, ", ")}
 }
-

@@ -28,7 +28,7 @@ type Input struct {
 	Required    bool   `json:"required"`
 	Description string `json:"description,omitempty"`
 	// Default stands in for an absent value. A path that is not there is left out.
-	Default Text `json:"default,omitempty"`
+	Default Text  `json:"default,omitempty"`
 	Grants  Grant `json:"grants,omitempty"`
 	// Port, for a host, is a number or the key that holds one.
 	Port string `json:"port,omitempty"`

@@ -42,7 +42,7 @@ type Skill struct {
 type Perk struct {
 	Skill       string // its skill's canonical id
 	ID, Summary string
-	Limits string // what it does not do
+	Limits      string // what it does not do
 	Destructive bool
 	Tier        string   // as declared; may be empty
 	Price       string   // credit_price, as written; may be empty
@@ -118,7 +118,7 @@ func (s *Skill) parsePerk(entry perkListed) *Perk {
 	p := &Perk{Skill: s.ID, ID: entry.ID, Summary: entry.Summary, Destructive: entry.Destructive, Tier: entry.Tier, src: Files{}}
 	var manifesto struct{ Sequence, Requires, Credentials []string }
 	var metadata struct {
-		Price Text `json:"credit_price"`
+		Price      Text `json:"credit_price"`
 		Limitation Text
 	}
 	p.Err = errors.Join(s.files.decode(dir+manifestoFile, &manifesto), s.files.decode(dir+contractFile, &p.Contract), p.Contract.settle())
@@ -189,8 +189,8 @@ type CatalogPerk struct {
 		Optional []string `json:"optional"`
 	} `json:"vars"`
 	Inputs map[string]Input `json:"inputs,omitempty"`
-	Limits string `json:"limitation,omitempty"`
-	Output string `json:"output,omitempty"`
+	Limits string           `json:"limitation,omitempty"`
+	Output string           `json:"output,omitempty"`
 }
 
 // Catalog describes every skill.

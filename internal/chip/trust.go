@@ -23,7 +23,7 @@ type Signatures struct {
 // SignedFile returns where the verdict on a skill lies in a checkout.
 func SignedFile(id string) string { return RepoDir + "/" + Path(id) + ".signed.json" }
 
-func trustStream(id, sha string) string { return "meta/skills/" + Hash([]byte(id+" "+sha))[:32] }
+func trustStream(id, sha string) string { return "meta/skills/" + Hash([]byte(id + " " + sha))[:32] }
 
 // Statement returns what an approver signs in order to trust a skill, or to stop.
 func Statement(p *policy.Policy, s *Skill, decision verdict.Decision, reason string) verdict.Statement {

@@ -87,7 +87,8 @@ func (sh *shell) signing(op *app.Op[app.TrustInput, app.Trusted], in *app.TrustI
 		return call(sh, cmd, op, *in, func(p *page, out app.Trusted) { p.line("%s", out.Said) })
 	}}
 	cmd.Flags().StringVar(&in.Reason, "reason", "", "why, for the record")
-	return sh.signs(cmd)
+	sh.signerFlag(cmd)
+	return cmd
 }
 
 func (sh *shell) chipTrust() *cobra.Command {

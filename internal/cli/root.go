@@ -30,6 +30,8 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Confine", sh.sandbox())
 
+	section(root, "Skills on the chip", sh.catalog(), sh.chip(), sh.pipeline())
+
 	section(root, "For agent clients", sh.mcp())
 
 	root.AddCommand(sh.perk())

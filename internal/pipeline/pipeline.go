@@ -64,7 +64,9 @@ func (r *Report) refuse(format string, args ...any) *Report {
 	return r
 }
 
-func (r *Report) note(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
 
 // write keeps the file private, since it may hold values.
 func (r *Report) write(path string, data []byte) error {
