@@ -21,7 +21,7 @@ func stage(name string, do func(context.Context, *Session, *pipeline.Run, StageI
 		if in.Ledger == "" {
 			in.Ledger = pipeline.TaskOf(in.Script)
 		}
-		task, err := s.pipelineTask(in.Ledger)
+		task, err := pipeline.ReadTask(in.Ledger, s.Dir)
 		if err != nil {
 			return nil, err
 		}
@@ -35,10 +35,6 @@ func stage(name string, do func(context.Context, *Session, *pipeline.Run, StageI
 		}
 		return do(ctx, s, run, in)
 	})
-}
-
-func (s *Session) pipelineTask(path string) (pipeline.Task, error) {
-	return pipeline.Task{}, nil
 }
 
 // The stages.

@@ -27,7 +27,9 @@ type table struct {
 
 func readTable(content string, comma rune, most int) (t table, err error) {
 	r := csv.NewReader(strings.NewReader(content))
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = comma, -1, false
+	first, _, _ := strings.Cut(content, "\n")
+	spaced := comma != '\t' && strings.Count(first, string(comma)+" ") == max(1, strings.Count(first, string(comma))) // as in "a, b, c"
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = comma, -1, spaced
 	for len(t.rows) < most {
 		row, err := r.Read()
 		if errors.Is(err, io.EOF) {

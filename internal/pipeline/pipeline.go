@@ -28,14 +28,6 @@ import (
 // record and what it prints to log, and returns its exit code.
 type Execute func(ctx context.Context, b *chip.Binding, n int, record string, log io.Writer) (int, error)
 
-// Task is a task-ledger.json.
-type Task struct {
-	Skill  string            `json:"skill"`
-	Perk   string            `json:"perk"`
-	Record string            `json:"record_store"` // absolute
-	Values map[string]string `json:"vars"`
-}
-
 // The files in a run's folder.
 const (
 	ScriptFile = "run.sh"
