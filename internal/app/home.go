@@ -3,12 +3,16 @@ package app
 import (
 	"context"
 
+	"steersman/internal/agent"
 	"steersman/internal/git"
 )
 
 // home returns the checkout whose tasks, policy and store apply: the caller's
 // own or, for a shipped agent, the one that it was shipped from.
 func (s *Session) home() (*git.Repo, error) {
+	if s.guest != nil {
+		return s.guest.home, nil
+	}
 	repo, err := s.Repo()
 	if err != nil {
 		return nil, err
@@ -27,6 +31,9 @@ func (s *Session) objects(ctx context.Context) (*git.Objects, error) {
 			return nil, err
 		}
 		s.opened = append(s.opened, s.git)
+		if s.guest != nil && !s.guest.unconfined {
+			s.git = s.git.Behind(agent.Fence)
+		}
 	}
 	return s.git, nil
 }

@@ -1,8 +1,11 @@
 package chip_test
 
 import (
+	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -101,6 +104,79 @@ func TestBuiltInSkillsAreWhole(t *testing.T) {
 	for _, s := range chip.Builtin().Skills() {
 		if faults := s.Faults(); !s.Verified() || len(faults) > 0 {
 			t.Errorf("%s: %v %v", s.ID, s.Drift, faults)
+		}
+	}
+}
+
+// The digests are worked out here by hand, as the format defines them.
+func TestHashesAreTheFormats(t *testing.T) {
+	files := chip.Files{"a<é.sh": []byte("a"), "x/index.json": nil, "x/__pycache__/b": nil, "c.pyc": nil}
+	files.Seal("s")
+	want := chip.Hash([]byte(`{"a<é.sh":"` + chip.Hash([]byte("a")) + `"}`))
+	if !strings.Contains(string(files["index.json"]), `"skill_sha": "`+want) {
+		t.Errorf("the index lacks %s:\n%s", want, files["index.json"])
+	}
+	plan := chip.Plan{Skill: "s", Perk: "p", Sequence: []string{"t"}, Wrapper: "&", Snippets: map[string]string{}, SkillSHA: "h", Credentials: []string{"c"}}
+	if plan.SHA() != chip.Hash([]byte(`{"perk":"p","sequence":["t"],"skill":"s","skill_sha":"h","snippet_shas":{},"wrapper":"&"}`)) {
+		t.Error("plan_sha differs")
+	}
+}
+
+func TestAccess(t *testing.T) {
+	for _, tc := range [][3]string{
+		{`{"remote": true}`, "", ""},
+		{`{"remote": false}`, "core", "skill_remote_closed"},
+		{`{"remote": true, "principals": "ada"}`, "core", "skill_remote_closed"},
+		{`{"remote": true, "principals": ["bo"]}`, "core", "skill_principal_denied"},
+		{`{"remote": true, "principals": ["ada"], "min_tier": "verified"}`, "verified", ""},
+		{`{"remote": true, "min_tier": "verified"}`, "gold", "skill_tier_below_floor"},
+		{`{"remote": true, "min_tier": "gold"}`, "verified", "skill_tier_below_floor"},
+	} {
+		dir, files := t.TempDir(), chiptest.Skill("flat")
+		files["access.json"] = []byte(tc[0])
+		write(t, filepath.Join(dir, "flat"), files)
+		s, _ := must(chip.Open(dir)).Find("flat")
+		if got := s.Admit("ada", tc[1], false); (got == nil) != (tc[2] == "") || got != nil && got.ID != tc[2] {
+			t.Errorf("%q: %v", tc, got)
+		}
+	}
+}
+
+func TestSubsetIsWithinItsParentUntilItChanges(t *testing.T) {
+	dir := t.TempDir()
+	if err := must(chip.Builtin().Subset([]string{"fs", "sys"})).Export(dir); err != nil {
+		t.Fatal(err)
+	}
+	if child := must(chip.Open(dir)); len(child.IDs()) != 2 || child.Beyond(chip.Builtin()) != nil {
+		t.Errorf("%v, of which beyond: %v", child.IDs(), child.Beyond(chip.Builtin()))
+	}
+	write(t, dir, chip.Files{"general/fs/more.sh": nil})
+	must(chip.Index(dir))
+	if got := must(chip.Open(dir)).Beyond(chip.Builtin()); len(got) != 1 || got[0] != "general:fs" {
+		t.Errorf("beyond: %v", got)
+	}
+}
+
+func TestValuesOpenOnlyWhatTheirKeysGrant(t *testing.T) {
+	dir := must(filepath.EvalSymlinks(t.TempDir()))
+	write(t, dir, chip.Files{"up.sql": nil})
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, "secret"), nil, 0o600), os.Symlink("up.sql", filepath.Join(dir, "link"))); err != nil {
+		t.Fatal(err)
+	}
+	_, p, _ := chip.Builtin().Resolve("pg_ops", "migrate")
+	good := map[string]string{"PGHOST": "DB.example", "PGUSER": "/", "PGDATABASE": "d", "MIGRATION": "link", "PGPASSWORD_FILE": "secret"}
+	want := chip.Reach{Read: []string{dir + "/up.sql"}, Secrets: []string{dir + "/secret"}, Hosts: []string{"db.example:5432"}}
+	if got := must(p.Bind(good, dir)).Reach; !reflect.DeepEqual(got, want) {
+		t.Errorf("%+v", got)
+	}
+	for _, bad := range [][2]string{
+		{"PGHOST", "*.planted"}, {"PGHOST", "a,planted"}, {"PGPORT", "planted"}, {"PGUSER", ""}, {"PGUSER", "planted\x00"},
+		{"MIGRATION", "."}, {"MIGRATION", "planted"}, {"PGPASSWORD_FILE", "up.sql"}, {"PGOPTIONS", "planted"},
+	} {
+		values := maps.Clone(good)
+		values[bad[0]] = bad[1]
+		if _, err := p.Bind(values, dir); err == nil || !strings.Contains(err.Error(), bad[0]) || strings.Contains(err.Error(), "planted") {
+			t.Errorf("%q: %v", bad, err)
 		}
 	}
 }

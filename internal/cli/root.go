@@ -22,13 +22,15 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Start", sh.demo(), sh.install(), sh.status(), sh.doctor())
 
-	section(root, "Work", sh.task(), sh.ship(), sh.verify())
+	section(root, "Work", sh.task(), sh.ship(), sh.check(), sh.verify())
 
 	section(root, "Decide", sh.review(), sh.approve(), sh.reject(), sh.waive(), sh.approver())
 
 	section(root, "Remember", sh.memory())
 
-	section(root, "Confine", sh.sandbox())
+	section(root, "Confine", sh.agent(), sh.sandbox())
+
+	section(root, "Govern", sh.run(), sh.serve(), sh.principal(), sh.fleet())
 
 	section(root, "Skills on the chip", sh.catalog(), sh.chip(), sh.pipeline())
 

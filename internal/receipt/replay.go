@@ -19,10 +19,11 @@ const maxHunks = 16
 type replayer struct {
 	o       *git.Objects
 	parents map[string][]git.Entry // a blob → the versions that approved steps made it from
+	present map[string]bool
 }
 
 func newReplayer(o *git.Objects, changes []Change) *replayer {
-	r := &replayer{o: o, parents: map[string][]git.Entry{}}
+	r := &replayer{o: o, present: map[string]bool{}, parents: map[string][]git.Entry{}}
 	for _, c := range changes {
 		for _, f := range c.Files {
 			if f.Old.Regular() {
@@ -34,7 +35,14 @@ func newReplayer(o *git.Objects, changes []Change) *replayer {
 }
 
 // findStart returns the index of the first of starts that t's steps turn into end, or -1.
+// An index past them means that a renewal covers what came in between.
 func (r *replayer) findStart(ctx context.Context, t *track, starts []git.Entry, end git.Entry) (int, error) {
+	// What a step began from may be a merge of earlier ones, which no receipt names.
+	for i, s := range t.steps {
+		if i > 0 && t.steps[0].old.Regular() {
+			r.parents[s.old.ID] = append(r.parents[s.old.ID], t.steps[0].old)
+		}
+	}
 	steps := join(t.steps)
 	if len(steps) == 1 && len(starts) == 1 && starts[0] == end && end == steps[0].new {
 		return 0, nil // it landed before this history began, and is as approved
@@ -44,7 +52,18 @@ func (r *replayer) findStart(ctx context.Context, t *track, starts []git.Entry, 
 			return i, err
 		}
 	}
-	return -1, nil
+	if t.renewed == 0 {
+		return -1, nil
+	}
+	// A renewal vouches for the file as it then was, however it came to be so.
+	renewal := t.steps[t.renewed-1]
+	if ok, err := r.leads(ctx, join(t.steps[t.renewed:]), renewal.new, end); !ok {
+		return -1, err
+	}
+	if len(starts) > 0 && starts[0] == renewal.old {
+		return 0, nil
+	}
+	return len(starts) + 1, nil
 }
 
 // join makes one step of each run of steps that build on one another.
@@ -74,11 +93,11 @@ func (r *replayer) leads(ctx context.Context, steps []step, start, end git.Entry
 		}
 		// Forward alone would let a step through that was there already, with
 		// whatever came along with it. Backward, it must give what was approved.
-		next, err := r.merge(ctx, s.old, s.new, now)
+		next, err := r.o.ReplayFile(ctx, s.old, s.new, now)
 		if err != nil || next.Absent() {
 			return false, err
 		}
-		if back, err := r.merge(ctx, now, next, s.old); back != s.new {
+		if back, err := r.o.ReplayFile(ctx, now, next, s.old); back != s.new {
 			return false, err
 		}
 		now = next
@@ -86,32 +105,19 @@ func (r *replayer) leads(ctx context.Context, steps []step, start, end git.Entry
 	return now == end, nil
 }
 
-// merge replays the edit from base to changed on another version. A conflict gives an absent one.
-func (r *replayer) merge(ctx context.Context, base, changed, onto git.Entry) (git.Entry, error) {
-	const name = "file"
-	var trees []string
-	for _, e := range []git.Entry{base, changed, onto} {
-		tree, err := r.o.Edit(ctx, r.o.EmptyTree(), map[string]git.Entry{name: e})
-		if err != nil {
-			return git.Entry{}, err
-		}
-		trees = append(trees, tree)
-	}
-	tree, conflicts, err := r.o.Replay(ctx, trees[0], trees[1], trees[2])
-	if err != nil || len(conflicts) > 0 {
-		return git.Entry{}, err
-	}
-	files, err := r.o.List(ctx, tree)
-	return files[name], err
+// has remembers what is at hand, since objects never go away.
+func (r *replayer) has(ctx context.Context, id string) bool {
+	r.present[id] = r.present[id] || r.o.Has(ctx, id)
+	return r.present[id]
 }
 
 // rebuild reports whether want is a file whose content is at hand, or could be
 // made from one of its ancestors and what happened between start and end.
 func (r *replayer) rebuild(ctx context.Context, want, start, end git.Entry) (bool, error) {
-	if !want.Regular() || r.o.Has(ctx, want.ID) {
+	if !want.Regular() || r.has(ctx, want.ID) {
 		return want.Regular(), nil
 	}
-	if !start.Regular() || !end.Regular() || !r.o.Has(ctx, end.ID) {
+	if !start.Regular() || !end.Regular() || !r.has(ctx, end.ID) {
 		return false, nil
 	}
 	ancestors := slices.Clone(r.parents[want.ID])
@@ -122,10 +128,10 @@ func (r *replayer) rebuild(ctx context.Context, want, start, end git.Entry) (boo
 				ancestors = append(ancestors, older)
 			}
 		}
-		if !r.o.Has(ctx, from.ID) || !r.o.Has(ctx, start.ID) {
+		if !r.has(ctx, from.ID) || !r.has(ctx, start.ID) {
 			continue
 		}
-		back, err := r.merge(ctx, start, end, from)
+		back, err := r.o.ReplayFile(ctx, start, end, from)
 		if err != nil {
 			return false, err
 		}

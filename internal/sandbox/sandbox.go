@@ -48,15 +48,18 @@ type Command struct {
 	// to Dir.
 	Checkout string
 	// Repo is the user's repository, if Checkout is it or an export of it. Its
-	// git directories become readable but not writable, its store and steer's
-	// private files are hidden, and relative paths in Grants.Read are lent
-	// from it.
+	// git directories become readable but not writable (for an export only the
+	// objects, since the config may hold a token), its store and steer's private
+	// files are hidden, and relative paths in Grants.Read are lent from it.
 	Repo *git.Repo
 	// Writable and Readable open more folders or files, even inside steer's own
 	// folders. A Readable path inside a writable one stays read-only.
 	Writable, Readable []string
 	// Lent shows host paths, read-only, at places inside Checkout.
 	Lent []Loan
+	// Exact lists paths that the caller has judged with no link in them. One
+	// that has come to lead elsewhere since is not opened.
+	Exact []string
 	// Hidden closes paths inside those that are open.
 	Hidden []string
 	// Cache is a folder, made if need be, in which build tools keep their
@@ -73,6 +76,16 @@ type Command struct {
 	// Landlock's file rules would forbid their mounts, so at the level Full
 	// mounts alone then guard the files. At other levels it changes nothing.
 	Nesting bool
+	// Mounts are made last, in order, over all else. Only the level Full can
+	// make them; another says so in Result.Gaps.
+	Mounts []Mount
+}
+
+// Mount shows the host's From at At, and covers whatever was at or below At.
+// Nothing in From is guarded. A folder can cover only a folder.
+type Mount struct {
+	From, At string
+	Writable bool
 }
 
 // Loan shows the host's file or folder From at the path At, which is inside

@@ -1,14 +1,17 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"steersman/internal/check"
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
+	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/receipt"
 )
@@ -36,6 +39,8 @@ type Checked struct {
 	*evidence.Evidence
 	BaseChoice string `json:"base_choice"`
 	Task       string `json:"task,omitempty"`
+	// NoNames keeps the evidence's packed list of tests out of the JSON.
+	NoNames struct{} `json:"ran,omitzero"`
 
 	change func() (receipt.Change, error)
 }
@@ -77,7 +82,8 @@ func (p *Project) Check(ctx context.Context, opts CheckOptions) (*Checked, error
 	if err != nil {
 		return nil, err
 	}
-	return &Checked{found.Waive(d.waived(w)), fmt.Sprintf("%s (%.12s)", why, w.Commit), d.id, func() (receipt.Change, error) { return w.Change, nil }}, nil
+	return &Checked{Evidence: found.Waive(d.waived(w)), BaseChoice: fmt.Sprintf("%s (%.12s)", why, w.Commit), Task: d.id,
+		change: func() (receipt.Change, error) { return w.Change, nil }}, nil
 }
 
 // taskAtHand returns the task that was named, or else the one that the caller is evidently on.
@@ -131,29 +137,30 @@ func (d *docket) workAtHand(ctx context.Context, base string) (w *work, why stri
 
 // checkChange checks the checkout against a base, with no task.
 func (p *Project) checkChange(ctx context.Context, opts CheckOptions) (*Checked, error) {
-	o, err := p.Objects(ctx)
-	if err != nil {
-		return nil, err
-	}
+	// An unchanged tree is answered in a few runs of git, so they overlap.
+	var (
+		meanwhile sync.WaitGroup
+		o         *git.Objects
+		tree      string
+		otherErr  error
+	)
+	defer meanwhile.Wait()
+	meanwhile.Go(func() { o, otherErr = p.Objects(ctx) })
 	chosen, err := p.Repo.ChooseBase(ctx, opts.Base)
-	if err != nil {
-		return nil, err
+	if meanwhile.Wait(); err != nil || otherErr != nil {
+		return nil, cmp.Or(otherErr, err)
 	}
-	base, tracked, why := o.EmptyTree(), o.EmptyTree(), chosen.Why
+	meanwhile.Go(func() { tree, otherErr = o.Snapshot(ctx, p.Repo.Root, cmp.Or(chosen.Head, o.EmptyTree())) })
+	base, why := o.EmptyTree(), chosen.Why
 	if chosen.Commit != "" {
 		why = fmt.Sprintf("%s (%.12s)", why, chosen.Commit)
 		if base, err = o.Tree(ctx, chosen.Commit); err != nil {
 			return nil, err
 		}
-		tracked = chosen.Head
-	}
-	tree, err := o.Snapshot(ctx, p.Repo.Root, tracked)
-	if err != nil {
-		return nil, err
 	}
 	rules, err := p.Policy.Judging(ctx, o, base)
-	if err != nil {
-		return nil, err
+	if meanwhile.Wait(); err != nil || otherErr != nil {
+		return nil, cmp.Or(otherErr, err)
 	}
 	request, err := p.request(ctx, rules, chosen.Commit, base, tree)
 	if err != nil {

@@ -115,9 +115,9 @@ func (d *docket) judge(ctx context.Context, w *work) (*evidence.Evidence, error)
 	case err != nil:
 		return nil, err
 	case !d.rec.Flying:
-		return found, d.publishRouteBack()
+		return found, d.publishRouteBack(ctx)
 	}
-	return found, d.publish("")
+	return found, d.publish(ctx, "")
 }
 
 // reviewProblems says what is wrong with the agent's review. To give none is allowed.
@@ -198,6 +198,7 @@ func gateName(kind verdict.Kind) string {
 	return map[verdict.Kind]string{
 		verdict.Review: "gate 1 (review)", verdict.Accept: "gate 2 (final acceptance)",
 		verdict.Renewal: "the renewal of both gates", verdict.Policy: "a signature", verdict.Override: "a decision on trying again",
+		verdict.Run: "the approval of a destructive run",
 	}[kind]
 }
 
@@ -240,5 +241,5 @@ func (d *docket) finishByHand(ctx context.Context) error {
 	if err := d.transact(ctx, func() error { return cmp.Or(same(), d.complete("accepted", nil)) }); err != nil {
 		return err
 	}
-	return d.readTask()
+	return d.readTask(ctx)
 }

@@ -18,8 +18,10 @@ type Options struct {
 	All      bool   `json:"all"`       // go on until nothing more can be done
 	Jobs     int    `json:"jobs"`      // how many tasks at once
 	Wait     bool   `json:"wait"`      // stay for verdicts that are given elsewhere
+	Agent    string `json:"agent"`     // a client that steer knows, in place of AgentCmd
 	AgentCmd string `json:"agent_cmd"` // for sh -c; only needed while there is work to do
 	Branch   bool   `json:"branch"`    // land on a new branch
+	From     string `json:"-"`         // the folder in which AgentCmd was typed
 }
 
 // shipOne takes one task as far as it can go without a human.
@@ -43,7 +45,10 @@ func (p *Project) shipOne(ctx context.Context, id string, opts Options) (*Progre
 		return d.submitByHand(ctx, "", "")
 	case d.card.NeedsDecision:
 		return d.progress("", d.undecided()), nil
-	case !d.rec.Flying && d.card.Status == task.Done && !d.card.Unbacked:
+	case !d.rec.Flying && d.card.Status == task.Done && !d.card.settled && !d.card.Unbacked:
+		return nil, fault.Refuse("%s was accepted, but %s", d.id, d.card.Note).
+			Next("merge the branch that it landed on or, to do it again, `steer task set %s ready_to_implement --reason R`", d.id)
+	case !d.rec.Flying && d.card.settled:
 		return d.progress(d.id+" is done already.", nil), nil
 	case !d.rec.Flying:
 		if err := d.launch(ctx, opts); err != nil {
@@ -57,7 +62,7 @@ func (p *Project) shipOne(ctx context.Context, id string, opts Options) (*Progre
 }
 
 func errNoAgent(id string) error {
-	return fault.Input("%s needs an agent to work on it", id).Next("steer ship --agent-cmd CMD")
+	return fault.Input("%s needs an agent to work on it", id).Next("steer ship --agent claude|codex|gemini, or --agent-cmd CMD")
 }
 
 // launch opens a shipped flight from the tip of the current branch.
@@ -114,6 +119,9 @@ func (d *docket) dependenciesLanded(ctx context.Context, commit string) error {
 
 // drive takes steps under a claim until the task has landed, which is nil, or stops.
 func (d *docket) drive(ctx context.Context, opts Options) (err error) {
+	if err := d.atHand(ctx); err != nil {
+		return err
+	}
 	if done, err := d.resumeLanding(ctx); done || err != nil {
 		return err
 	}
@@ -168,16 +176,17 @@ func (d *docket) step(ctx context.Context, opts Options, first bool) error {
 }
 
 func (d *docket) tryAgent(ctx context.Context, opts Options) error {
-	switch d.loop.Spent() {
-	case loop.FailureLimit:
+	switch spent := d.loop.Spent(); {
+	case d.loop.State == loop.WaitingTime: // the last attempt is not over
+	case spent == loop.FailureLimit:
 		return d.sendBack(ctx, task.ReadyToImplement, BreakerReason)
-	case loop.AttemptLimit:
+	case spent == loop.AttemptLimit:
 		return d.sendBack(ctx, task.ReadyToImplement, fmt.Sprintf("%d attempts reached no result", d.loop.Attempts))
 	}
 	if !opts.hasAgent() {
 		return errNoAgent(d.id)
 	}
-	w, err := d.runAgent(ctx, opts.AgentCmd)
+	w, err := d.runAgent(ctx, opts)
 	if err != nil || w == nil {
 		return err
 	}
@@ -208,7 +217,7 @@ func (d *docket) recheck(ctx context.Context, w *work, where string) error {
 		return nil
 	case found.Result == evidence.Inconclusive:
 		return fault.Refuse("%w", d.judged(found)).
-			Next("mend the cause and run `steer ship %s`; with --agent-cmd, the agent gets another attempt", d.id)
+			Next("mend the cause and run `steer ship %s`; with --agent or --agent-cmd, the agent gets another attempt", d.id)
 	case d.card.Status == task.Implementing:
 		return nil
 	}

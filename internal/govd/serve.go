@@ -1,0 +1,261 @@
+// Package govd is a node's way in over the network: claims, the oversight
+// socket and the monitor on one port, the fleet plane on a second, and exod's
+// channel on a third. It parses and renders; package govern decides.
+package govd
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"steersman/internal/exod"
+	"steersman/internal/fault"
+	"steersman/internal/fleet"
+	"steersman/internal/govern"
+	"steersman/internal/govern/client"
+	"steersman/internal/sandbox"
+)
+
+// The usual ports. A node on another port lets the system pick the other two.
+const (
+	Port      = "5773"
+	exodPort  = "7773"
+	fleetPort = "8773"
+)
+
+// Limits on what a caller may send, and how slowly.
+const (
+	maxBody    = 1 << 20 // of a request or a frame
+	maxHeader  = 16 << 10
+	maxHello   = 4 << 10 // of a frame, until a hello has passed
+	maxConns   = 1024    // for each port
+	maxSockets = 512
+	maxStreams = 32
+
+	sendTime  = 5 * time.Second // to send a request, or a good hello
+	replyTime = 30 * time.Second
+	idleTime  = time.Minute
+	// quietTime is how long a socket may be silent: a cooperative step may take ten minutes.
+	quietTime = 11 * time.Minute
+)
+
+// Config says where a node listens.
+type Config struct {
+	Listen, FleetListen, ExodListen string
+	// Advertise and ExodAdvertise are the addresses that callers use, if a proxy stands between.
+	Advertise, ExodAdvertise string
+	CertFile, KeyFile        string
+	MonitorToken             string
+	Log                      io.Writer
+}
+
+// Addresses is where a node has come up.
+type Addresses struct {
+	URL       string      `json:"url"`
+	FleetURL  string      `json:"fleet_url"`
+	ExodURL   string      `json:"exod_url"`
+	Mode      string      `json:"mode"`
+	ExecMode  govern.Mode `json:"exec_mode"`
+	ExodKeyID string      `json:"exod_keyid"`
+}
+
+type server struct {
+	Config
+	node    *govern.Node
+	fleet   *fleet.Fleet
+	monitor *govern.Monitor
+	log     *log.Logger
+	life    context.Context
+
+	scheme, exodPort string
+	loopback         bool
+	advertised       []string // hosts
+	health           fleet.Health
+
+	chipSHA          atomic.Pointer[stamped]
+	remote           atomic.Bool // once true, always
+	allowed          atomic.Int64
+	sockets, streams atomic.Int32
+	steps            sync.WaitGroup
+	buckets          sync.Map // of bucketKey to *rate.Limiter
+}
+
+// Serve runs a node until ctx ends. It calls ready once it is listening.
+func Serve(ctx context.Context, f *fleet.Fleet, c Config, ready func(Addresses) error) (err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &server{Config: c, node: f.Node, fleet: f, monitor: &govern.Monitor{Ledger: f.Node.Ledger}, log: log.New(c.Log, "steer: ", 0), life: ctx}
+	listeners, err := s.listen(ctx)
+	for _, l := range listeners {
+		defer l.Close()
+	}
+	if err != nil {
+		return err
+	}
+	at, err := s.introduce(ctx, listeners)
+	if err != nil {
+		return err
+	}
+	childrenStopped, err := f.Raise(ctx, c.Log)
+	if err != nil {
+		return err
+	}
+	failed := make(chan error, len(listeners))
+	var servers []*http.Server
+	for i, handler := range []http.Handler{s.routes(), s.fleetRoutes(), s.node.Exod.Channel(s.node.Gate)} {
+		h := &http.Server{
+			Handler: s.guard(handler), ErrorLog: s.log, MaxHeaderBytes: maxHeader, ConnState: limitConns(),
+			ReadTimeout: sendTime, WriteTimeout: replyTime, IdleTimeout: idleTime,
+		}
+		servers = append(servers, h)
+		go func() { failed <- h.Serve(listeners[i]) }()
+	}
+	err = ready(at)
+	for sweep := time.Tick(time.Hour); err == nil && ctx.Err() == nil; {
+		s.node.Exod.Sweep()
+		select {
+		case <-sweep:
+		case err = <-failed:
+		case <-ctx.Done():
+		}
+	}
+	stop()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTime)
+	defer cancel()
+	for _, h := range servers {
+		if h.Shutdown(grace) != nil {
+			_ = h.Close()
+		}
+	}
+	s.steps.Wait() // each records how it was cut short
+	childrenStopped()
+	return err
+}
+
+// listen opens the three ports: govd's, the fleet plane's and exod's. It opens
+// none off loopback unless the node has principals and a certificate.
+func (s *server) listen(ctx context.Context) (listeners []net.Listener, err error) {
+	host, port, err := net.SplitHostPort(s.Listen)
+	if err != nil {
+		return nil, fault.Input("--listen: %q is not HOST:PORT, such as 127.0.0.1:%s", s.Listen, Port)
+	}
+	beside := func(usual string) string {
+		if port != Port {
+			usual = "0"
+		}
+		return net.JoinHostPort(host, usual)
+	}
+	var addresses []*net.TCPAddr
+	s.loopback, s.scheme = true, "http"
+	for _, address := range []string{s.Listen, cmp.Or(s.FleetListen, beside(fleetPort)), cmp.Or(s.ExodListen, beside(exodPort))} {
+		a, err := net.ResolveTCPAddr("tcp", address)
+		if err != nil {
+			return nil, fault.Input("cannot listen on %q: %w", address, err)
+		}
+		addresses, s.loopback = append(addresses, a), s.loopback && a.IP.IsLoopback()
+	}
+	remote, err := s.node.Principals.Any(ctx)
+	if err = cmp.Or(err, mayListen(s.loopback, remote, s.CertFile != "")); err != nil {
+		return nil, err
+	}
+	var secure *tls.Config
+	if s.CertFile != "" || s.KeyFile != "" {
+		pair, err := tls.LoadX509KeyPair(s.CertFile, s.KeyFile)
+		if err != nil {
+			return nil, fault.Input("--tls-cert and --tls-key: %w", err)
+		}
+		s.scheme, secure = "https", &tls.Config{Certificates: []tls.Certificate{pair}}
+	}
+	for _, address := range addresses {
+		var l net.Listener
+		if l, err = net.Listen("tcp", address.String()); err != nil {
+			return listeners, fault.Break("%w", err).Next("stop what uses that port, or name others with --listen, --fleet-listen and --exod-listen")
+		}
+		if secure != nil {
+			l = tls.NewListener(l, secure)
+		}
+		listeners = append(listeners, l)
+	}
+	return listeners, nil
+}
+
+func mayListen(loopback, principals, secure bool) error {
+	switch {
+	case !loopback && !principals:
+		return fault.Refuse("off loopback a node needs principals and TLS, and it has no principal").Next("steer principal add NAME")
+	case !loopback && !secure:
+		return fault.Refuse("off loopback a node needs TLS").Next("pass --tls-cert FILE and --tls-key FILE")
+	}
+	return nil
+}
+
+// introduce settles what the node says of itself. A delegated node that cannot confine a step does not start.
+func (s *server) introduce(ctx context.Context, listeners []net.Listener) (Addresses, error) {
+	for _, address := range []*string{&s.Advertise, &s.ExodAdvertise} {
+		if *address != "" {
+			u, err := client.ParseURL(*address)
+			if err != nil {
+				return Addresses{}, err
+			}
+			*address, s.advertised = u.String(), append(s.advertised, u.Hostname())
+		}
+	}
+	var noSandbox error
+	if !s.node.Exod.Unconfined {
+		_, noSandbox = sandbox.Probe(ctx)
+	}
+	if noSandbox != nil && s.node.Mode == govern.Delegated {
+		return Addresses{}, noSandbox
+	}
+	address := func(l net.Listener) string {
+		at := l.Addr().(*net.TCPAddr)
+		host := at.IP.String()
+		if at.IP.IsUnspecified() {
+			host, _ = os.Hostname() // --advertise names a better one
+		}
+		return s.scheme + "://" + net.JoinHostPort(host, strconv.Itoa(at.Port))
+	}
+	own := listeners[0].Addr().(*net.TCPAddr)
+	s.fleet.Self.URL = cmp.Or(s.Advertise, address(listeners[0]))
+	s.exodPort = strconv.Itoa(listeners[2].Addr().(*net.TCPAddr).Port)
+	s.health = fleet.Health{
+		Status: "ok", Service: "cyberware-govd", Host: own.IP.String(), Port: own.Port, Registry: cmp.Or(s.node.Chip.Dir, "built-in"),
+		ExecMode: s.node.Mode, Attached: noSandbox == nil, ExodKeyID: exod.KeyID(s.node.Exod.Key.Public().(ed25519.PublicKey)),
+		Name: s.fleet.Self.Name, FleetTier: s.fleet.Self.FleetTier, Instance: exod.RandomHex(8),
+	}
+	s.fleet.Health = s.readHealth
+	h := s.readHealth(ctx)
+	return Addresses{s.fleet.Self.URL, address(listeners[1]), cmp.Or(s.ExodAdvertise, address(listeners[2])), h.Mode, h.ExecMode, h.ExodKeyID}, nil
+}
+
+// limitConns closes each connection past maxConns at once.
+func limitConns() func(net.Conn, http.ConnState) {
+	var open atomic.Int32
+	return func(c net.Conn, state http.ConnState) {
+		if state == http.StateNew && open.Add(1) > maxConns {
+			_ = c.SetDeadline(time.Now()) // or the goodbye of TLS could hold up the listener
+			_ = c.Close()
+		} else if state == http.StateClosed || state == http.StateHijacked {
+			open.Add(-1)
+		}
+	}
+}
+
+// broken logs an error of the node's own, and returns what a caller may be told.
+func (s *server) broken(err error) string {
+	if !errors.Is(err, context.Canceled) {
+		s.log.Print(err)
+	}
+	return "the node could not read or write its records; its log says why"
+}
