@@ -36,11 +36,8 @@ const (
 	Waiver   Kind = "waiver"   // one finding, for one change
 	Policy   Kind = "policy"   // a version of the policy
 	Restore  Kind = "restore"  // a store that has lost rows goes on
-<<<<<<< HEAD
 	Skill    Kind = "skill"    // a skill of the repository's own may run, at one hash
-=======
 	Run      Kind = "run"      // one destructive run, with its values
->>>>>>> e267d95a5652c54135a286c0464ef79840ebab21
 )
 
 // Decision is yes or no.
