@@ -3,7 +3,6 @@ package e2e
 import (
 	"archive/tar"
 	"compress/gzip"
-	"encoding/json"
 	"io"
 	"net"
 	"net/http"
@@ -37,34 +36,10 @@ func (w *world) cooperate(skill, perk string, values ...string) result {
 	return r
 }
 
-// confine runs a perk that is not destructive in the sandbox, through the pipeline.
+// confine runs a perk through the governed path.
 func (w *world) confine(skill, perk string, values ...string) result {
 	w.t.Helper()
-	vars := map[string]string{}
-	for _, pair := range values {
-		key, value, _ := strings.Cut(pair, "=")
-		vars[key] = value
-	}
-	must(w.t, os.RemoveAll(w.path("../out")))
-	task, err := json.Marshal(map[string]any{"skill": skill, "perk": perk, "vars": vars, "record_store": w.path("../out")})
-	must(w.t, err)
-	w.write("../task.json", string(task))
-	if r := w.steer("pipeline", "compiler", "--ledger", "../task.json"); r.code != 0 {
-		return r
-	}
-	r := w.steer("pipeline", "executor", "--script", "../out/run.sh", "--all")
-	if _, p, problem := chip.Builtin().Resolve(skill, perk); problem == nil {
-		output, _ := os.ReadFile(w.path("../out/" + p.Contract.Main())) // a refused perk may have none
-		r.stdout += string(output)
-	}
-	return r
-}
-
-func (w *world) lacks(name string) {
-	w.t.Helper()
-	if _, err := os.Lstat(w.path(name)); err == nil {
-		w.t.Fatalf("%s exists", name)
-	}
+	return w.steer(append([]string{"run", skill, perk}, values...)...)
 }
 
 // stands starts a server, and returns the values that point a perk at it.
@@ -120,7 +95,7 @@ func TestPostgresSelectCannotWriteAndMigrateIsWhole(t *testing.T) {
 	w.lacks("ran")
 	query := "QUERY=select string_agg(name, '+') as \"it's\" from pets"
 	w.confine("pg_ops", "select", append(login, query)...).exits(0).says("it's\nRex\n")
-	w.confine("pg_ops", "select", append(login, query, "PGHOST="+server.Dir, "PGPORT=5432")...).exits(0).says("Rex")
+	w.confine("pg_ops", "select", query, "PGHOST="+server.Dir, "PGUSER=tester", "PGDATABASE=postgres", "PGPASSWORD_FILE="+server.Values["PGPASSWORD_FILE"]).exits(0).says("Rex")
 	must(t, os.Chmod(server.Values["PGPASSWORD_FILE"], 0o644))
 	w.cooperate("pg_ops", "select", query).exits(2).says("PGPASSWORD_FILE", "chmod 600")
 }
@@ -223,7 +198,7 @@ func TestGitPerksHeedTheUsersSettingsAndRunNoHook(t *testing.T) {
 	if w.git("rev-parse", "v1") != tagged || w.git("tag") != "v1" {
 		t.Error("the tags changed")
 	}
-	w.confine("codebaseqc", "setup", "TARGET_DIR=.git/hooks").exits(1).says("only git or steer")
+	w.confine("codebaseqc", "setup", "TARGET_DIR=.git/hooks").exits(2).says("only git or steer")
 }
 
 func TestFilePerks(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/pipeline"
 	"steersman/internal/policy"
-	"steersman/internal/sandbox"
 	"steersman/internal/text"
 )
 
@@ -216,15 +215,15 @@ var ChipTest = define("chip test", Anyone, func(ctx context.Context, s *Session,
 	if err != nil {
 		return out, err
 	}
-	unconfined, err := sandbox.UnconfinedAsked(in.Unconfined)
+	tester, own, err := s.tester(in.Confinement)
 	if err != nil {
 		return out, err
 	}
-	tester := pipeline.Tester{Execute: s.stepper(unconfined), Unconfined: unconfined}
+	defer func() { err = errors.Join(err, tester.Close(), own.Close()) }()
 	out = ChipTested{Counts: map[string]int{pipeline.Passed: 0, pipeline.Failed: 0, pipeline.Skipped: 0}, strict: in.Strict}
 	for _, skill := range skills {
 		if skill.Err != nil {
-			return out, errors.Join(fault.Input("%s: %w", skill.ID, skill.Err), tester.Close())
+			return out, fault.Input("%s: %w", skill.ID, skill.Err)
 		}
 		for _, p := range skill.Perks {
 			result := tester.Test(ctx, skill, p)
@@ -232,7 +231,7 @@ var ChipTest = define("chip test", Anyone, func(ctx context.Context, s *Session,
 			out.Counts[result.Result]++
 		}
 	}
-	return out, errors.Join(ctx.Err(), tester.Close())
+	return out, ctx.Err()
 })
 
 // ChipExportInput says where to write which skills; none for all.

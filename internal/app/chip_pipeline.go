@@ -58,10 +58,6 @@ var (
 		return pipeline.Oversee(in.Script, rules, in.Approve)
 	})
 	Executor = stage("executor", func(ctx context.Context, s *Session, run *pipeline.Run, in StageInput) (*pipeline.Report, error) {
-		unconfined, err := in.asked()
-		if err != nil {
-			return nil, err
-		}
-		return run.Execute(ctx, in.Order, s.stepper(unconfined))
+		return run.Execute(ctx, in.Order, s.stepper(in.Confinement))
 	})
 )

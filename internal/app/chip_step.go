@@ -7,11 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"steersman/internal/chip"
 	"steersman/internal/git"
 	"steersman/internal/perk"
-	"steersman/internal/pipeline"
-	"steersman/internal/sandbox"
 	"steersman/internal/ship"
 )
 
@@ -48,26 +45,4 @@ func checkStep(ctx context.Context, c *perk.Call) (err error) {
 	c.Report["result"], c.Report["tree"], c.Report["base"], c.Report["sandbox"] = checked.Result, checked.Tree, checked.BaseChoice, checked.Sandbox
 	c.Report["tests"], c.Report["findings"], c.Report["summary"] = checked.Tests, checked.Findings, checked.Summary()
 	return c.Save(checked.Outcome())
-}
-
-func (s *Session) stepper(unconfined bool) pipeline.Execute {
-	return func(ctx context.Context, b *chip.Binding, n int, record string, log io.Writer) (int, error) {
-		dir, err := os.MkdirTemp("", "steer-step-")
-		if err != nil {
-			return 0, err
-		}
-		defer os.RemoveAll(dir)
-		w := chip.In(dir)
-		w.Record = record
-		if err := b.Perk.Stage(w); err != nil {
-			return 0, err
-		}
-		c, err := b.Command(ctx, w, n)
-		if err != nil {
-			return 0, err
-		}
-		c.Stdout, c.Stderr, c.Unconfined = log, log, unconfined
-		r, err := sandbox.Run(ctx, c)
-		return r.Exit, err
-	}
 }

@@ -35,7 +35,8 @@ var offered = map[string]reach{
 
 	"task new": byHand, "task audit": byHand, "task start": byHand, "task sync": byHand, "review": byHand, "verify": byHand, "doctor": byHand,
 
-	"run": anyAgent, // held to the checkout and the signed policy's grants
+	"catalog": anyAgent,
+	"run":     anyAgent, // held to the checkout and the signed policy's grants
 
 	"sandbox": onTheSpot, "sandbox level": onTheSpot,
 }

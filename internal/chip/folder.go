@@ -10,6 +10,11 @@ import (
 	"steersman/internal/fault"
 )
 
+// Of returns a chip of one skill.
+func Of(s *Skill) *Chip {
+	return &Chip{skills: map[string]func() *Skill{s.ID: func() *Skill { return s }}}
+}
+
 // Subset returns a chip of just these skills, as they now stand. All must be verified.
 func (c *Chip) Subset(ids []string) (*Chip, error) {
 	part := &Chip{skills: map[string]func() *Skill{}}

@@ -14,6 +14,7 @@ import (
 	"steersman/internal/chip"
 	"steersman/internal/disk"
 	"steersman/internal/fault"
+	"steersman/internal/govern/client"
 )
 
 // Order says what the executor is to run.
@@ -66,7 +67,7 @@ func (j *journal) passed(step int) bool {
 // Execute runs the plan that a script stands for. It never runs the script
 // itself, and refuses one that is not what the task compiles to.
 func (run *Run) Execute(ctx context.Context, o Order, execute Execute) (r *Report, err error) {
-	script, err := readText(o.Script)
+	script, err := client.ReadText(o.Script)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func (run *Run) Execute(ctx context.Context, o Order, execute Execute) (r *Repor
 	if o.Step < 0 || o.Step > steps {
 		return nil, fault.Input("the plan's steps are 1 to %d", steps)
 	}
-	r, path := report("executor"), filepath.Join(run.Record, logFile)
+	r, path := report("executor"), filepath.Join(run.RecordStore, logFile)
 	j := &journal{Script: o.Script}
 	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, j) != nil {
 		return nil, fault.Input("%s is damaged", path).Next("compile the task again")
@@ -112,7 +113,7 @@ func (run *Run) Execute(ctx context.Context, o Order, execute Execute) (r *Repor
 		}
 		var log strings.Builder
 		began := time.Now()
-		exit, err := execute(ctx, b, n, run.Record, &log)
+		exit, err := execute(ctx, b, n, run.RecordStore, &log)
 		if err != nil {
 			return nil, err
 		}
@@ -125,6 +126,6 @@ func (run *Run) Execute(ctx context.Context, o Order, execute Execute) (r *Repor
 			return r.refuse("step %d ended with exit code %d", n, exit), nil
 		}
 	}
-	r.note("the outputs are in %s", run.Record)
+	r.note("the outputs are in %s", run.RecordStore)
 	return r, nil
 }

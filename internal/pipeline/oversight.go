@@ -2,14 +2,12 @@ package pipeline
 
 import (
 	"cmp"
-	"encoding/json"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"steersman/internal/fault"
-	"steersman/internal/text"
+	"steersman/internal/govern/client"
 )
 
 // Rule is a pattern that a compiled script must not hold.
@@ -47,23 +45,11 @@ func Rules() []Rule {
 	}
 }
 
-func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", fault.Input("%w", err)
-	}
-	return text.Decode(data)
-}
-
 // ReadRules reads a file of the form {"deny": [rules]}.
 func ReadRules(path string) ([]Rule, error) {
-	source, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
 	var file struct{ Deny []Rule }
-	if err := json.Unmarshal([]byte(source), &file); err != nil {
-		return nil, fault.Input("%s: %w", path, err)
+	if err := client.ReadJSON(path, &file); err != nil {
+		return nil, err
 	} else if file.Deny == nil {
 		return nil, fault.Input(`%s has no list named "deny"`, path)
 	}
@@ -72,7 +58,7 @@ func ReadRules(path string) ([]Rule, error) {
 
 // Oversee applies rules to the script at path. Approved waives those that may be waived.
 func Oversee(path string, rules []Rule, approved []string) (*Report, error) {
-	script, err := readText(path)
+	script, err := client.ReadText(path)
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ import (
 	"steersman/internal/chip"
 	"steersman/internal/disk"
 	"steersman/internal/fault"
+	"steersman/internal/govern/client"
 	"steersman/internal/perk"
 )
 
@@ -88,14 +89,14 @@ func bind(s *chip.Skill, p *chip.Perk, values map[string]string, dir string) (*c
 
 // Run is a task on a chip.
 type Run struct {
-	Task
+	client.Request
 	dir   string
 	skill *chip.Skill
 	perk  *chip.Perk
 }
 
 // Open finds the task's perk. Its relative paths start from dir.
-func Open(c *chip.Chip, t Task, dir string) (*Run, error) {
+func Open(c *chip.Chip, t client.Request, dir string) (*Run, error) {
 	s, p, problem := c.Resolve(t.Skill, t.Perk)
 	if problem != nil {
 		return nil, problem.Err()
@@ -109,7 +110,7 @@ func (run *Run) Validate(ctx context.Context) *Report {
 	r := report("validator")
 	for _, key := range slices.Sorted(maps.Keys(run.Values)) {
 		value := run.Values[key]
-		if strings.HasPrefix(value, "<") && strings.HasSuffix(value, ">") || value == "${"+key+"}" {
+		if strings.HasPrefix(value, "<") && strings.HasSuffix(value, ">") {
 			if run.perk.Contract.Inputs[key].Required {
 				r.refuse("%s is still a placeholder", key)
 			} else {
@@ -122,8 +123,8 @@ func (run *Run) Validate(ctx context.Context) *Report {
 			r.refuse("%s is not on PATH", program)
 		}
 	}
-	if err := writable(run.Record); err != nil {
-		r.refuse("the outputs cannot be written in %s: %v", run.Record, errors.Unwrap(err))
+	if err := writable(run.RecordStore); err != nil {
+		r.refuse("the outputs cannot be written in %s: %v", run.RecordStore, errors.Unwrap(err))
 	}
 	b, err := bind(run.skill, run.perk, run.Values, run.dir)
 	if err != nil {
@@ -179,7 +180,7 @@ func (run *Run) Compose(tla string) (*Report, error) {
 // script is the plan's wrapper, with the values in it.
 func (run *Run) script(b *chip.Binding) string {
 	head := "#!/usr/bin/env bash\n# Compiled by steer, to be run by `steer pipeline executor`.\n# plan_sha " + run.perk.PlanSHA + "\n"
-	values := map[string]string{chip.RecordVariable: run.Record, chip.SnipVariable: filepath.Join(run.Record, "snip")}
+	values := map[string]string{chip.RecordVariable: run.RecordStore, chip.SnipVariable: filepath.Join(run.RecordStore, "snip")}
 	maps.Copy(values, b.Values)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		head += "export " + key + "=" + chip.Quote(values[key]) + "\n"
@@ -196,21 +197,21 @@ func (run *Run) Compile(out string) (*Report, error) {
 	if err != nil {
 		return r.refuse("%v", err), nil
 	}
-	in := func(name string) string { return filepath.Join(run.Record, name) }
+	in := func(name string) string { return filepath.Join(run.RecordStore, name) }
 	if out == "" {
 		out = in(ScriptFile)
 	}
 	outputs := []string{}
 	for _, name := range slices.Sorted(maps.Keys(run.perk.Contract.Outputs)) {
-		path := chip.Expand(run.perk.Contract.Outputs[name].Path, map[string]string{chip.RecordVariable: run.Record})
+		path := chip.Expand(run.perk.Contract.Outputs[name].Path, map[string]string{chip.RecordVariable: run.RecordStore})
 		outputs = append(outputs, chip.Expand(path, b.Values))
 	}
-	task := map[string]any{"skill": run.Skill, "perk": run.Perk, "record_store": run.Record, "vars": b.Values, "run": map[string]any{
-		"dir": run.Record, "script": out, "blueprint": in("task-blueprint.json"), "diagrams": []string{in("run.svg"), in("run.drawio")},
+	task := map[string]any{"skill": run.Skill, "perk": run.Perk, "record_store": run.RecordStore, "vars": b.Values, "run": map[string]any{
+		"dir": run.RecordStore, "script": out, "blueprint": in("task-blueprint.json"), "diagrams": []string{in("run.svg"), in("run.drawio")},
 		"outputs": outputs, "logs": in(logFile),
 	}}
 	flow := run.skill.Blueprint
-	if err = os.MkdirAll(run.Record, 0o700); err != nil {
+	if err = os.MkdirAll(run.RecordStore, 0o700); err != nil {
 		return nil, err
 	}
 	return r, errors.Join(

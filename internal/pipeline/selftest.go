@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"os"
@@ -38,6 +39,9 @@ type Tested struct {
 // Tester runs self-tests. A test may be anybody's work, and its perk may be
 // destructive, so it reaches only its own files and the server that it asked for.
 type Tester struct {
+	// Claim takes a perk through govd and exod, and returns the exit code of its last step.
+	Claim func(ctx context.Context, s *chip.Skill, b *chip.Binding, record string, log io.Writer) (int, error)
+	// Execute is for destructive perks, for which govd would wait for a human.
 	Execute    Execute
 	Unconfined bool
 
@@ -121,7 +125,10 @@ func (t *Tester) test(ctx context.Context, s *chip.Skill, p *chip.Perk) error {
 	}
 	var log strings.Builder
 	exit := 0
-	for n := 1; n <= len(p.Plan.Sequence) && exit == 0 && err == nil; n++ {
+	if !p.Destructive {
+		exit, err = t.Claim(ctx, s, b, places["RECORD"], &log)
+	}
+	for n := 1; p.Destructive && n <= len(p.Plan.Sequence) && exit == 0 && err == nil; n++ {
 		exit, err = t.Execute(ctx, b, n, places["RECORD"], &log)
 	}
 	if unmet := c.Expect.Unmet(exit, root, places); err == nil && len(unmet) > 0 {

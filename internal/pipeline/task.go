@@ -2,54 +2,31 @@ package pipeline
 
 import (
 	"cmp"
-	"crypto/sha1"
-	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"steersman/internal/chip"
-	"steersman/internal/fault"
+	"steersman/internal/govern/client"
 )
 
-// Task is a task-ledger.json.
-type Task struct {
-	Skill, Perk        string
-	Record             string // absolute
-	Values             map[string]string
-	Cargo, Traceparent string
-}
-
-// ReadTask reads a task-ledger.json. A relative record_store starts from dir;
-// one that is empty or a placeholder is named after the task, as cyberware does.
-func ReadTask(path, dir string) (Task, error) {
-	source, err := readText(path)
+// ReadTask reads a task-ledger.json, and makes its record_store a full path. A
+// relative one starts from dir, and an absent one is named after the task.
+func ReadTask(path, dir string) (client.Request, error) {
+	t, err := client.ReadTask(path)
 	if err != nil {
-		return Task{}, err
+		return t, err
 	}
-	var file struct {
-		Skill, Perk, Cargo, Traceparent string
-		Record                          string `json:"record_store"`
-		Vars                            map[string]chip.Text
+	if t.RecordStore == "" {
+		name := chip.Name(t.Skill) + "__" + t.Perk + "__" + chip.Digest(t.Values)[:8]
+		t.RecordStore = filepath.Join(cmp.Or(os.Getenv("CYBERWARE_RUN_LOGS"), "~/cyberware_run_logs"), filepath.Base(name))
 	}
-	if err := json.Unmarshal([]byte(source), &file); err != nil {
-		return Task{}, fault.Input("%s: %w", path, err)
-	}
-	t := Task{file.Skill, file.Perk, file.Record, map[string]string{}, file.Cargo, file.Traceparent}
-	for key, value := range file.Vars {
-		t.Values[key] = string(value)
-	}
-	if t.Record == "" || strings.HasPrefix(t.Record, "<") || strings.HasPrefix(t.Record, "${") {
-		name := fmt.Sprintf("%s__%s__%.4x", chip.Name(t.Skill), t.Perk, sha1.Sum(indented(t.Values)))
-		t.Record = filepath.Join(cmp.Or(os.Getenv("CYBERWARE_RUN_LOGS"), "~/cyberware_run_logs"), filepath.Base(name))
-	}
-	if rest, ok := strings.CutPrefix(t.Record, "~/"); ok {
+	if rest, ok := strings.CutPrefix(t.RecordStore, "~/"); ok {
 		dir, err = os.UserHomeDir()
-		t.Record = rest
+		t.RecordStore = rest
 	}
-	if !filepath.IsAbs(t.Record) {
-		t.Record = filepath.Join(dir, t.Record)
+	if !filepath.IsAbs(t.RecordStore) {
+		t.RecordStore = filepath.Join(dir, t.RecordStore)
 	}
 	return t, err
 }
