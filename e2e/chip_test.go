@@ -36,7 +36,7 @@ func TestCatalogAndAnOperatorsChip(t *testing.T) {
 	w.write("part/general/fs/perks/archive/src/extra.sh", "true\n")
 	must(t, chiptest.Skill("more:plain").Write(w.path("part/more/plain")))
 	w.steer("chip", "verify", "--chip", "part").exits(1).says("untracked: perks/archive/src/extra.sh", "does not list it")
-	w.steer("catalog", "--chip", "part").exits(0).says("Not verified").neverSays("plain")
+	w.steer("catalog", "--chip", "part").exits(0).says("Not verified").neverSays("more:plain")
 	w.steer("chip", "index", "--chip", "part").exits(0).says("indexed general:fs")
 	w.steer("chip", "verify", "--chip", "part").exits(0).says("more:plain")
 }

@@ -247,8 +247,7 @@ func TestCheckPerkLeavesTheRepositoryAlone(t *testing.T) {
 	w := newProject(t, 0)
 	w.write("README.md", "# Changed\n")
 	w.confine("codebaseqc", "check", "PROJECT_DIR=tests").exits(0).says(`"result": "pass"`)
-	must(t, os.Remove(w.path("tests/list.sh")))
-	w.write("tests/other.sh", "true\n")
-	w.confine("codebaseqc", "check", "PROJECT_DIR=.").exits(1).says(`"result": "fail"`, `"action": "refuse"`)
+	w.write("list.txt", "")
+	w.confine("codebaseqc", "check", "PROJECT_DIR=.").exits(1).says(`"result": "fail"`, `"failed": 1`)
 	w.lacks(".git/steer/objects")
 }
