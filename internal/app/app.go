@@ -40,6 +40,7 @@ type None struct{}
 
 type entry interface {
 	callJSON(ctx context.Context, s *Session, input []byte) (any, error)
+	caller() Role
 }
 
 var table = map[string]entry{}

@@ -22,7 +22,7 @@ func (s *Session) projectHealth(ctx context.Context) []Diagnosis {
 	if !p.Policy.Adopted {
 		return nil
 	}
-	found := []Diagnosis{policyHealth(p.Policy)}
+	found := append([]Diagnosis{policyHealth(p.Policy)}, clientHealth(p.Repo)...)
 	b, err := p.Board(ctx)
 	if err != nil {
 		return append(found, Diagnosis{"tasks", DiagnosisNote, err.Error(), fault.HintOf(err)})

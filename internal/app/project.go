@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"steersman/internal/home"
+	"steersman/internal/install"
 	"steersman/internal/ledger"
 	"steersman/internal/policy"
 	"steersman/internal/sandbox"
@@ -57,6 +58,9 @@ func (s *Session) project(ctx context.Context) (p *ship.Project, err error) {
 	p.Ledger, _ = s.ledgerIfAny()
 	p.Store, _ = s.storeDir()
 	p.Supervise = supervisor(p)
+	if p.Ledger != nil {
+		_ = install.Heal(p.Repo) // nothing here needs those files, and the checkout may be read-only
+	}
 	return p, nil
 }
 

@@ -36,6 +36,8 @@ var offered = map[string]reach{
 	"task new": byHand, "task audit": byHand, "task start": byHand, "task sync": byHand, "review": byHand, "verify": byHand, "doctor": byHand,
 
 	"sandbox": onTheSpot, "sandbox level": onTheSpot,
+
+	"hook": onTheSpot, "hook turn": anyAgent,
 }
 
 // guest is an agent whose calls come over a socket. The supervisor settles all

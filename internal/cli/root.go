@@ -20,7 +20,7 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 	root.PersistentFlags().StringVarP(&sh.dir, "dir", "C", ".", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&sh.json, "json", false, "print one JSON document")
 
-	section(root, "Start", sh.demo(), sh.install(), sh.status(), sh.doctor())
+	section(root, "Start", sh.demo(), sh.install(), sh.uninstall(), sh.status(), sh.doctor())
 
 	section(root, "Work", sh.task(), sh.ship(), sh.check(), sh.verify())
 
@@ -30,7 +30,7 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Confine", sh.agent(), sh.sandbox())
 
-	section(root, "For agent clients", sh.mcp())
+	section(root, "For agent clients", sh.hook(), sh.mcp())
 
 	return root
 }

@@ -1,38 +1,49 @@
-// Package install sets a repository up. It merges and never replaces, and is
-// safe to repeat.
+// Package install sets a repository up for steer and for agents' clients. It
+// merges and never replaces, is safe to repeat, and can take its own part out again.
 package install
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
+	"time"
 
-	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/task"
 	"steersman/internal/text"
+	"steersman/skills"
 )
 
 // Version is the release of steer that .cyberos/VERSION names.
 const Version = "0.1.0"
 
-// Report says what Run changed or, for a check, would change.
+// Report says what was changed or, for a check, would be.
 type Report struct {
 	Changes []Change `json:"changes"`
+	Clients []string `json:"clients"` // all that the repository is set up for
+	Notes   []string `json:"notes"`
 	Check   bool     `json:"check"`
 }
 
-// Change is one file or folder.
+// Change is one file, link or folder.
 type Change struct {
-	Path string `json:"path"`
-	What string `json:"what"`
+	Path   string `json:"path"`
+	What   string `json:"what"`
+	Action Action `json:"action"`
 }
+
+// Action is what happens to it.
+type Action string
+
+// The actions.
+const (
+	Create Action = "create"
+	Update Action = "update"
+	Remove Action = "remove"
+)
 
 // Outcome refuses a checked install that is not as it should be.
 func (r *Report) Outcome() error {
@@ -42,68 +53,128 @@ func (r *Report) Outcome() error {
 	return nil
 }
 
-// item is a file that install looks after. Want returns what it should hold,
-// given what it holds, which is nil if it is absent.
-type item struct {
-	path, what string
-	want       func(now []byte) ([]byte, error)
+// Committed returns the changed paths that belong in git.
+func (r *Report) Committed() (paths []string) {
+	for _, c := range r.Changes {
+		if !strings.HasPrefix(c.Path, ".cyberos/") {
+			paths = append(paths, c.Path)
+		}
+	}
+	return paths
 }
 
-// Run makes the checkout's files what they should be or, with check, only compares them.
-func Run(repo *git.Repo, inForce *policy.InForce, check bool) (*Report, error) {
-	tasks := task.Open(repo.Root, repo.Private("tasks.lock"))
-	items := []item{
-		{".gitignore", "ignores .cyberos/ and .kybernetes/", withIgnoreBlock},
-		{policy.File, "the policy", ifAbsent(func() ([]byte, error) { return firstPolicy(tasks, inForce) })},
-	}
-	if len(inForce.Chain) > 0 {
-		items = append(items, item{policy.SignedFile, "the signed policy", ifAbsent(func() ([]byte, error) { return inForce.Chain.Marshal(), nil })})
-	}
-	if repo.Main() == repo.Root {
-		items = append(items, item{".cyberos/VERSION", "version " + Version, func([]byte) ([]byte, error) { return []byte(Version + "\n"), nil }})
-	}
-	root, err := os.OpenRoot(repo.Root)
+// Install plans what makes the checkout's files as they should be. Agents adds
+// to the clients that it is set up for; the first time, those that are found
+// stand in for an empty list.
+func Install(repo *git.Repo, inForce *policy.InForce, agents []string) (*Plan, error) {
+	p := newPlan(repo)
+	clients, label, err := p.chooseClients(agents)
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
-	r := &Report{Changes: []Change{}, Check: check}
-	for _, it := range items {
-		now, err := root.ReadFile(it.path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fault.Input("%w", err)
-		}
-		want, err := it.want(now)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", it.path, err)
-		}
-		if bytes.Equal(want, now) {
-			continue
-		}
-		r.Changes = append(r.Changes, Change{it.path, it.what})
-		if check {
-			continue
-		}
-		if err := disk.WriteIn(root, it.path, want, 0o666); err != nil {
+	p.Clients, p.first = Names(clients), []step{p.saveOriginals}
+	tasks := task.Open(repo.Root, repo.Private("tasks.lock"))
+	parts := []part{ignorePart(), ifAbsent(policy.File, "the policy", func() (string, error) { return p.firstPolicy(tasks, inForce) })}
+	if len(inForce.Chain) > 0 {
+		parts = append(parts, ifAbsent(policy.SignedFile, "the signed policy", func() (string, error) { return string(inForce.Chain.Marshal()), nil }))
+	}
+	if err := p.put(slices.Concat(parts, []part{instructionsPart(label)}, p.clientParts(clients), p.vendored())...); err != nil {
+		return nil, err
+	}
+	for _, name := range skills.Linked {
+		if err := p.putSkill(name, clients); err != nil {
 			return nil, err
 		}
 	}
-	if _, err := root.Stat(task.BacklogPath); err == nil {
-		return r, nil
+	if !exists(p.abs(task.BacklogPath)) {
+		p.change(task.BacklogPath, "the index of tasks", Create)
+		p.last = append(p.last, func(*os.Root) error { return startBacklog(tasks) })
 	}
-	if r.Changes = append(r.Changes, Change{task.BacklogPath, "the index of tasks"}); check {
-		return r, nil
-	}
-	return r, startBacklog(tasks)
+	return p, nil
 }
 
-func ifAbsent(content func() ([]byte, error)) func([]byte) ([]byte, error) {
-	return func(now []byte) ([]byte, error) {
-		if now != nil {
-			return now, nil
+// chooseClients also returns the list that AGENTS.md should carry.
+func (p *Plan) chooseClients(agents []string) (clients []*Client, label []string, err error) {
+	chosen := append(p.recorded(), agents...)
+	found := those(func(c *Client) bool {
+		return c.Present() || exists(p.abs(c.folder)) || c.pointer != "" && exists(p.abs(c.pointer))
+	})
+	if len(chosen) == 0 {
+		if len(found) == 0 {
+			p.note("No agent's client was found. `steer install --agents claude,codex,gemini` sets them up by name.")
+		}
+		return found, Names(found), nil
+	}
+	if clients, err = named(chosen); err != nil {
+		return nil, nil, err
+	}
+	if left := slices.DeleteFunc(found, func(c *Client) bool { return slices.Contains(clients, c) }); len(left) > 0 && len(agents) == 0 {
+		p.note("Found, and not set up here: `steer install --agents %s`.", strings.Join(Names(left), ","))
+	}
+	if len(clients) == 0 {
+		return nil, []string{none}, nil
+	}
+	return clients, Names(clients), nil
+}
+
+func (p *Plan) recorded() []string {
+	data, _ := p.read(agentsFile) // the edit of the file reports what is wrong with it
+	source, _ := text.Decode(data)
+	return recordedClients(source)
+}
+
+func (p *Plan) clientParts(clients []*Client) (parts []part) {
+	for _, c := range clients {
+		if c.pointer != "" && p.real(c.pointer) != p.real(agentsFile) {
+			parts = append(parts, pointerPart(c))
+		}
+		if c.hooks != nil {
+			parts = append(parts, c.hooks.part(c.Title), c.server.part(c.Title))
+		}
+	}
+	return parts
+}
+
+// vendored is what goes in .cyberos/, which only the main checkout has.
+func (p *Plan) vendored() []part {
+	if p.repo.Main() != p.repo.Root {
+		return nil
+	}
+	return append([]part{
+		wholeFile(".cyberos/VERSION", "version "+Version, Version+"\n"),
+		// The pointer files that CyberOS wrote for each client lead here.
+		wholeFile(".cyberos/AGENT-ENTRY.md", "instructions for agents", instructions),
+	}, skillParts(vendoredSkills, ".", "a vendored skill")...)
+}
+
+// Heal brings back what install vendors, after git clean has taken it. When all
+// is well it costs one stat.
+func Heal(repo *git.Repo) error {
+	if repo.Main() != repo.Root || exists(repo.Root+"/.cyberos/VERSION") || !Governs(repo.Root) {
+		return nil
+	}
+	p := newPlan(repo)
+	if data, _ := p.read(agentsFile); !bytes.Contains(data, []byte(markdownBlock.start)) {
+		return nil // it was uninstalled
+	}
+	if err := p.put(p.vendored()...); err != nil {
+		return err
+	}
+	return p.Apply()
+}
+
+// Governs reports whether steer has been set up in the checkout at root.
+func Governs(root string) bool {
+	return exists(root+"/"+policy.File) || exists(root+"/"+policy.SignedFile) || exists(root+"/.cyberos/VERSION")
+}
+
+func ifAbsent(path, what string, content func() (string, error)) part {
+	return part{path: path, what: what, add: func(source string) (string, error) {
+		if source != "" {
+			return source, nil
 		}
 		return content()
-	}
+	}}
 }
 
 // startBacklog writes the index, with a row for each task that there is already.
@@ -120,13 +191,13 @@ func startBacklog(tasks *task.Folder) error {
 }
 
 // firstPolicy counts the tasks that are past a gate now as history.
-func firstPolicy(tasks *task.Folder, inForce *policy.InForce) ([]byte, error) {
+func (p *Plan) firstPolicy(tasks *task.Folder, inForce *policy.InForce) (string, error) {
 	if len(inForce.Chain) > 0 {
-		return []byte(inForce.Chain.Last().Text), nil
+		return inForce.Chain.Last().Text, nil
 	}
 	all, _, err := tasks.List()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	var history []string
 	for _, t := range all {
@@ -135,33 +206,94 @@ func firstPolicy(tasks *task.Folder, inForce *policy.InForce) ([]byte, error) {
 		}
 	}
 	source, err := policy.Starter(history)
-	return []byte(source), err
+	if err != nil {
+		return "", err
+	}
+	checks, err := p.takeOver()
+	return source + checks, err
 }
 
-// withIgnoreBlock makes the managed block, whose markers are CyberOS's, list
-// our folders. Whatever else a block that exists lists stays.
-func withIgnoreBlock(now []byte) ([]byte, error) {
-	const start, end = "# >>> cyberos (managed by steer) >>>", "# <<< cyberos <<<"
-	if decoded, err := text.Decode(now); err != nil || !bytes.HasSuffix(now, []byte(decoded)) {
-		return nil, fault.Input("git cannot read it, as it is not UTF-8").Next("save it as UTF-8")
+// Uninstall plans the removal of what Install adds. The store, the tasks and
+// the policy that their receipts rest on stay.
+func Uninstall(repo *git.Repo) (*Plan, error) {
+	p := newPlan(repo)
+	if err := p.take(append([]part{ignorePart(), instructionsPart(nil)}, p.clientParts(Clients)...)...); err != nil {
+		return nil, err
 	}
-	source, eol := string(now), "\n"
-	if strings.Contains(source, "\r\n") {
-		eol = "\r\n"
-	}
-	block := regexp.MustCompile(`(?ms)^\x{feff}?# >>> cyberos [^\n]*>>>\r?$.*?^()` + end + `\r?$`)
-	if !block.MatchString(source) {
-		if source != "" && !strings.HasSuffix(source, "\n") {
-			source += eol
-		}
-		source += start + eol + end + eol
-	}
-	at := block.FindStringSubmatchIndex(source)
-	var missing string
-	for _, folder := range []string{".cyberos/", ".kybernetes/"} {
-		if !strings.Contains(source[at[0]:at[1]], "\n"+folder+eol) {
-			missing += folder + eol
+	// With no entry of ours, the folder is CyberOS's own.
+	if entry, _ := p.read(".cyberos/AGENT-ENTRY.md"); bytes.Contains(entry, []byte("Steersman")) {
+		if err := p.take(p.vendored()...); err != nil {
+			return nil, err
 		}
 	}
-	return []byte(source[:at[2]] + missing + source[at[2]:]), nil
+	for _, name := range skills.Linked {
+		if err := p.takeSkill(name); err != nil {
+			return nil, err
+		}
+	}
+	for i, c := range p.Changes {
+		at := slices.IndexFunc(p.files, func(f *file) bool { return f.path == c.Path })
+		if at < 0 {
+			continue
+		}
+		f := p.files[at]
+		if before, untouched := p.saved.of(f); untouched {
+			f.want = before
+		}
+		if f.want == nil {
+			p.Changes[i].Action = Remove
+		}
+	}
+	p.last = append(p.last, func(*os.Root) error { return os.RemoveAll(originalsPath(repo)) })
+	return p, nil
+}
+
+// Standing is how one client is set up in a checkout.
+type Standing struct {
+	*Client
+	Stale    []string  // files that lack steer's part, or hold another version of it
+	Edited   time.Time // when its hooks file last changed
+	Disabled string    // a file that turns the client's hooks off
+}
+
+// Survey looks at each client that the checkout is set up for.
+func Survey(repo *git.Repo) []Standing {
+	clients, _ := named(newPlan(repo).recorded()) // holds known names only
+	var all []Standing
+	for _, c := range clients {
+		p, s := newPlan(repo), Standing{Client: c}
+		for _, part := range p.clientParts([]*Client{c}) {
+			if seen := len(p.Changes); p.put(part) != nil || len(p.Changes) > seen {
+				s.Stale = append(s.Stale, part.path)
+			}
+		}
+		if c.hooks != nil {
+			if info, err := os.Stat(p.abs(c.hooks.path)); err == nil {
+				s.Edited = info.ModTime()
+			}
+		}
+		s.Disabled = c.disabledBy(repo.Root)
+		all = append(all, s)
+	}
+	return all
+}
+
+// disabledBy returns the settings file that turns all of the client's hooks off, or "".
+func (c *Client) disabledBy(root string) string {
+	home, _ := os.UserHomeDir()
+	for _, file := range []string{root + "/" + c.folder + "/settings.local.json", root + "/" + c.folder + "/settings.json", home + "/" + c.folder + "/settings.json"} {
+		data, _ := os.ReadFile(file) // most are absent
+		setting := ""
+		_, _ = editText(data, editJSON(func(d *document) error {
+			setting = stringAt(&d.root, "/disableAllHooks") + map[string]string{"false": "true", "true": "false"}[stringAt(&d.root, "/hooksConfig/enabled")]
+			return nil
+		}))
+		switch setting {
+		case "true":
+			return file
+		case "false":
+			return ""
+		}
+	}
+	return ""
 }

@@ -45,6 +45,7 @@ type Event struct {
 	Wait        *Wait        `json:"wait,omitempty"`
 	Verdict     string       `json:"verdict,omitempty"`
 	Reason      string       `json:"reason,omitempty"`
+	Turn        *Turn        `json:"turn,omitempty"`
 }
 
 // ErrFenced means that the writer's claim has ended or been taken over.
@@ -102,6 +103,9 @@ func (l *Loop) allows(e Event, now time.Time) error {
 	if held && !e.Ousts && slices.Contains([]Kind{Take, Release, Attempt, Offer, Observe, Complete}, e.Kind) {
 		return fault.Refuse("it is claimed by %s on %s until %s", l.Claim.Holder, l.Claim.Host, l.Claim.Expires.Format(time.RFC3339))
 	}
+	if e.Turn != nil {
+		return l.allowsTurn(e)
+	}
 	switch e.Kind {
 	case Attempt:
 		if l.Waiting() {
@@ -134,6 +138,7 @@ func (l *Loop) allows(e Event, now time.Time) error {
 }
 
 func (l *Loop) apply(e Event) {
+	l.Owner.applyTurn(e)
 	switch e.Kind {
 	case Start:
 		*l = Loop{State: Active, Contract: *e.Contract, Fence: l.Fence}

@@ -98,6 +98,7 @@ type Loop struct {
 	Candidate string            `json:"candidate,omitempty"` // digest of the work last offered
 	Last      *Observation      `json:"last,omitempty"`
 	Approved  map[string]string `json:"approved,omitempty"` // verdict → the candidate that it holds for
+	Owner     Owner             `json:"owner,omitzero"`
 }
 
 // Open reports whether the loop has started and not ended.

@@ -1,0 +1,13 @@
+// Package skills holds the Agent Skills that ship inside the binary.
+package skills
+
+import "embed"
+
+// Files has one folder for each skill, with its SKILL.md.
+//
+//go:embed */*
+var Files embed.FS
+
+// Linked names the skills that install puts where clients look. The others are
+// only vendored.
+var Linked = []string{"ship-tasks"}
