@@ -35,7 +35,7 @@ printf '| Clause | Result | Tests |\n|---|---|---|\n| 1.1 | met | TestAdd |\n\n|
 
 	w.holds("add.go", "func Add")
 	w.holds("docs/tasks/BACKLOG.md", "- [done] TASK-CALC-001")
-	if status := w.git("status", "--porcelain"); status != "?? .gitignore" {
+	if status := w.git("status", "--porcelain"); status != "?? .agents/\n?? .gitignore\n?? AGENTS.md" {
 		t.Errorf("left uncommitted:\n%s", status)
 	}
 	w.verifies(start).exits(1).says("--trust")

@@ -11,7 +11,6 @@ import (
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
 	"steersman/internal/loop"
-	"steersman/internal/task"
 	"steersman/internal/text"
 )
 
@@ -64,7 +63,7 @@ type Step struct {
 // takes reports whether a step makes its conversation the owner of d. To start
 // or submit does so if it succeeded; to check, only if the task has no owner.
 func (c *Conversation) takes(d *docket, s Step) bool {
-	named := s.ID != "" && task.SameID(d.id, s.ID) || s.ID == "" && d.home.Root == c.Repo.Root
+	named := s.ID == d.id || s.ID == "" && d.home.Root == c.Repo.Root
 	if !named || !d.rec.Flying || d.rec.flight.Shipped || c.turn.Conversation == "" || c.owns(d) && !d.loop.Owner.Left {
 		return false
 	}
@@ -79,8 +78,13 @@ func (c *Conversation) takes(d *docket, s Step) bool {
 
 // Follow records which tasks the conversation has taken up by its steps.
 func (c *Conversation) Follow(ctx context.Context, steps []Step) error {
-	for _, d := range c.flights {
-		for _, s := range steps {
+	for _, s := range steps {
+		if s.ID != "" {
+			if named, err := c.open(ctx, s.ID); err == nil { // an id may be abbreviated
+				s.ID = named.id
+			}
+		}
+		for _, d := range c.flights {
 			if !c.takes(d, s) {
 				continue
 			}
