@@ -98,17 +98,19 @@ func TestCheckRefusesRedTestsWhenNothingChanged(t *testing.T) {
 	newRepo(t, files).check().is(evidence.Fail, "refuse F01")
 }
 
-func TestCheckWorksBeforeTheFirstCommitAndInAWorktree(t *testing.T) {
+func TestCheckWorksBeforeTheFirstCommitAndInWorktreesAndSharedClones(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.git("init", "-q")
 	w.apply(edit{"Makefile", "", "test:\n\t@sh run.sh\n"}, edit{"run.sh", "", tapValue}, edit{"value", "", "1\n"})
 	w.check().is(evidence.Pass, "flag F07").counts(2, 0, 0)
 	w.commit("Start")
-	w.git("worktree", "add", "-q", "../other")
-	other := w.in("../other")
-	other.apply(edit{"run.sh", atEnd, "git status --short | grep -q run.sh && git log -1 | grep -q Start\n"})
-	other.check().is(evidence.Pass, "flag F07")
+	w.git("worktree", "add", "-q", "../worktree")
+	w.git("clone", "-q", "--shared", ".", "../shared")
+	for _, other := range []*world{w.in("../worktree"), w.in("../shared")} {
+		other.apply(edit{"run.sh", atEnd, "git status --short | grep -q run.sh && git log -1 | grep -q Start\n"})
+		other.check().is(evidence.Pass, "flag F07")
+	}
 }
 
 func TestCheckReadsJUnitAndNeverAnOldReport(t *testing.T) {

@@ -130,7 +130,7 @@ func (r *runner) seedGo(ctx context.Context) error {
 	if stampOf(mark) != "" {
 		return nil
 	}
-	script := "go list -e -export -deps -test ./... runtime/coverage"
+	script := "go list -buildvcs=false -e -export -deps -test ./... runtime/coverage"
 	if slices.Contains(p.Inert, "lint") {
 		script += "; " + p.Lint
 	}
@@ -206,7 +206,7 @@ func (r *runner) command(ctx context.Context, script, what string, kind nature) 
 		Unset: append([]string{"STEER_*", "GOCACHEPROG", "NODE_TEST_CONTEXT", "PYTEST_CURRENT_TEST"}, git.Steering...),
 	}
 	if r.Commit != "" {
-		c.Readable = append(c.Readable, r.Objects.Repo().Private("objects"))
+		c.Readable = append(c.Readable, r.Objects.Stores()...)
 	}
 	layers := gocache.Layers{Top: compiled}
 	switch users := gocache.Users(); {
@@ -219,6 +219,7 @@ func (r *runner) command(ctx context.Context, script, what string, kind nature) 
 	default:
 		layers = gocache.Layers{Top: w.path("go"), Below: []string{compiled, tested}}
 	}
+	layers.Signpost()
 	c.Writable, c.Readable = append(c.Writable, layers.Top), append(c.Readable, layers.Below...)
 	c.Env = []string{"GOCACHE=" + layers.Top, "STEER_CACHE=" + w.path("cache"), "NO_COLOR=1",
 		"GO_TELEMETRY_CHILD=2"} // or go, in a new home each time, starts a process to look after its counters

@@ -122,6 +122,27 @@ func RemoveAll(dir string) error {
 	return os.RemoveAll(dir)
 }
 
+// Stores returns the folders of objects that a mirror's repository reads:
+// steer's, the repository's, and those that a shared clone borrows.
+func (o *Objects) Stores() []string {
+	stores := []string{o.repo.Private("objects"), filepath.Join(o.repo.Common, "objects")}
+	for i := 1; i < len(stores); i++ {
+		list, _ := os.ReadFile(filepath.Join(stores[i], "info", "alternates"))
+		for line := range strings.Lines(string(list)) {
+			store := strings.TrimSpace(line)
+			if !filepath.IsAbs(store) {
+				store = filepath.Join(stores[i], store)
+			}
+			// The list is a file that an agent could write, so it opens nothing but objects.
+			store, err := filepath.EvalSymlinks(store)
+			if _, packErr := os.Stat(filepath.Join(store, "pack")); err == nil && packErr == nil && filepath.Base(store) == "objects" && !slices.Contains(stores, store) {
+				stores = append(stores, store)
+			}
+		}
+	}
+	return stores
+}
+
 // Grep returns each text under dir in tree that matches an extended regular expression.
 func (o *Objects) Grep(ctx context.Context, tree, dir, expression string) ([]string, error) {
 	out, err := o.git.run(ctx, "grep", "-I", "-h", "-o", "-E", "-e", expression, tree, "--", dir)

@@ -175,11 +175,24 @@ func (l Layers) Adopt(layer string) {
 	_ = os.Remove(l.Borrowed)
 }
 
+const signpost = "steer-below"
+
+// Signpost leaves in the top layer the way to the next, for a check that is
+// started by a test and knows only GOCACHE.
+func (l Layers) Signpost() {
+	if len(l.Below) > 0 {
+		_ = os.Symlink(l.Below[0], filepath.Join(l.Top, signpost)) // it may be there already
+	}
+}
+
 // Users returns the user's own build cache, or "".
 func Users() string {
 	dir := os.Getenv("GOCACHE")
 	if base, err := os.UserCacheDir(); dir == "" && err == nil {
 		dir = filepath.Join(base, "go-build")
+	}
+	if below, err := os.Readlink(filepath.Join(dir, signpost)); err == nil {
+		dir = below
 	}
 	if _, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) {
 		return ""

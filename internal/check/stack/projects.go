@@ -32,7 +32,7 @@ func (s *survey) goProject(dir string) Project {
 	p := Project{Dir: dir, Inert: []string{"build", "lint"}, Languages: []source.Language{source.Go}, Needs: []string{path.Join(dir, "vendor")}}
 	p.Modules = map[string]string{modfile.ModulePath([]byte(s.Read(path.Join(dir, "go.mod")))): dir}
 	// Go's own cache of results misses what a test reads through another process.
-	p.Stack, p.Build, p.Lint, p.Test = "go", "go build -o /dev/null ./...", "go vet ./...", "go test -json -count=1 -vet=off"
+	p.Stack, p.Build, p.Lint, p.Test = "go", "go build -buildvcs=false -o /dev/null ./...", "go vet ./...", "go test -json -count=1 -vet=off"
 	if s.has(dir, ".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json") && Program("golangci-lint") != "" {
 		p.Lint, p.Test, p.Inert = "golangci-lint run", "go test -json -count=1", []string{"build"} // its settings can load plugins
 	}
