@@ -39,6 +39,8 @@ var offered = map[string]reach{
 	"run":     anyAgent, // held to the checkout and the signed policy's grants
 
 	"sandbox": onTheSpot, "sandbox level": onTheSpot,
+
+	"hook": onTheSpot, "hook turn": anyAgent,
 }
 
 // guest is an agent whose calls come over a socket. The supervisor settles all
