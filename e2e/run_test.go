@@ -53,6 +53,10 @@ func TestRunNeedsNoServer(t *testing.T) {
 	run("probe", "cat", "FILE="+filepath.Join(w.home, ".config/steer/exod.key")).says("steer's keys").neverSays("signed by")
 	run("probe", "link", "TARGET="+w.path("data/big")).exits(0).neverSays("xxx", "out.txt")
 
+	w.write("$odd */name", "an odd name")
+	run("probe", "cat", "FILE=$odd */name").exits(0).says("an odd name")
+	run("cws-fleet", "deploy", "--approve", "deploy").exits(1).says("steer serve")
+
 	w.write("key", "hush")
 	run("probe", "cat", "FILE=data/big", "KEY_FILE=key").exits(2).says("chmod 600")
 	must(t, os.Chmod(w.path("key"), 0o600))

@@ -99,7 +99,11 @@ func usualLimits(folder string, f *policy.InForce) *exod.Limits {
 		g = f.Sandbox
 	}
 	l := &exod.Limits{Read: g.Read, Write: g.Write, Hosts: g.Hosts, Services: g.Services}
-	if user, err := os.UserHomeDir(); err == nil && !sandbox.CoversPath([]string{folder}, user) {
+	user, err := os.UserHomeDir()
+	if err == nil {
+		user, err = filepath.EvalSymlinks(user)
+	}
+	if err == nil && !sandbox.CoversPath([]string{folder}, user) { // a whole home is too much to grant unasked
 		l.Write = append(slices.Clip(l.Write), folder)
 	}
 	return l

@@ -113,7 +113,8 @@ func (s *Session) guardRules(repo *git.Repo) guard.Rules {
 		Root: repo.Root, Main: repo.Main(), GitDir: repo.Dir, Keys: guard.Real(home.Config()),
 		Kept:   []string{repo.Private(), filepath.Join(repo.Dir, "steer"), filepath.Join(repo.Main(), ".cyberos", "memory")},
 		Policy: []string{policy.File, policy.SignedFile}, Settings: install.HookSettings(),
-		Human: []string{"uninstall"}, // scripts may run it, so it asks for no terminal
+		// Scripts may run these, so they ask for no terminal.
+		Human: []string{"uninstall", "principal add", "principal topup", "principal top-up", "principal attest"},
 	}
 	if dir, err := os.UserHomeDir(); err == nil {
 		r.Home = guard.Real(dir)

@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"steersman/internal/chip"
 	"steersman/internal/exod"
 	"steersman/internal/fault"
+	"steersman/internal/fleet"
 	"steersman/internal/govern"
 	"steersman/internal/govern/client"
 	"steersman/internal/home"
@@ -80,6 +82,9 @@ var Run = define("run", Anyone, func(ctx context.Context, s *Session, in RunInpu
 	}
 	if in.Attestation+in.ProofKey+in.TokenFile+in.CA != "" {
 		return nil, fault.Input("a token, attestation, proof key or certificate is for a node, and none is named").Next("add --url")
+	}
+	if chip.Name(q.Skill) == "cws-fleet" && q.Perk == "deploy" { // said before a human is asked to sign it
+		return nil, fleet.ErrNoParent
 	}
 	f, err := s.node(ctx, in.Chip, in.Confinement)
 	if err != nil {

@@ -177,7 +177,9 @@ func (s *Step) Run(ctx context.Context, n int) (Result, *Envelope, error) {
 	if out, jsonErr := json.Marshal(Output{stdout.kept, stderr.kept, remarks}); jsonErr == nil {
 		_ = os.WriteFile(e.outputPath(s.job.Run, n), out, 0o600)
 	}
-	if err != nil {
+	if fault.KindOf(err) == fault.Invalid {
+		return Result{}, nil, &Refusal{"sandbox:grant_refused", err}
+	} else if err != nil {
 		return Result{}, nil, &Refusal{"sandbox:unavailable", err}
 	}
 	r := Result{

@@ -36,6 +36,9 @@ const (
 	tendEvery = 500 * time.Millisecond
 )
 
+// ErrNoParent refuses a deploy where no node is being served.
+var ErrNoParent = refusal("no_parent", "a child lives as long as its parent, so start `steer serve` and claim there with --url")
+
 // child is what the roster keeps of a node that this one started.
 type child struct {
 	Run        string `json:"run_id"` // that deployed it; names its folder
@@ -88,7 +91,7 @@ func (f *Fleet) deploy(ctx context.Context, j exod.Job, values map[string]string
 	token, tokenErr := client.ReadToken(values["TOKEN_FILE"])
 	switch {
 	case f.Health == nil:
-		return nil, refusal("no_parent", "a child lives as long as its parent, so start `steer serve` and claim there with --url")
+		return nil, ErrNoParent
 	case govern.CheckName(e.Name) != nil:
 		return nil, refusal("bad_node_name", "%v", govern.CheckName(e.Name))
 	case portErr != nil:

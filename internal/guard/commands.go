@@ -133,6 +133,7 @@ func (s *shell) run(words []string) {
 	default:
 		s.changeFiles(name, args)
 		s.publish(name, args)
+		s.dropData(name, args)
 	}
 }
 

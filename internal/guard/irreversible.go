@@ -122,7 +122,7 @@ func (s *shell) publish(program string, args []string) {
 	})
 	for command := range strings.SplitSeq(commands, ",") {
 		if l.starts(command) && !trial && !local {
-			s.refuse("try it with --dry-run where there is one, and give the user the real command to run themselves",
+			s.refuse("try it with --dry-run where there is one, and give the user the real command to run themselves"+orAPerk,
 				"`%s %s` cannot be taken back", program, command)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"steersman/internal/fault"
@@ -23,7 +24,9 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if len(c.Args) == 0 {
 		return Result{}, fault.Input("there is no command to run")
 	}
-	err := cmp.Or(ctx.Err(), c.Grants.Validate())
+	written, exact := c.Grants, func(path string) bool { return slices.Contains(c.Exact, path) } // $ and * in a real name are no pattern
+	written.Read, written.Write = slices.DeleteFunc(slices.Clone(written.Read), exact), slices.DeleteFunc(slices.Clone(written.Write), exact)
+	err := cmp.Or(ctx.Err(), written.Validate())
 	if err == nil {
 		c.Dir, err = filepath.Abs(c.Dir)
 	}

@@ -325,6 +325,8 @@ func (r *run) finish(ctx context.Context) (err error) {
 		if names, err = r.Link.Collect(ctx, v, dir); err == nil {
 			_ = r.Link.Release(ctx, v) // exod sweeps what is left
 		}
+	case strings.HasPrefix(report.Results[0].Refused, "sandbox:") && v.Exod != "":
+		_ = r.Link.Release(ctx, v) // as above
 	}
 	if err != nil {
 		return fault.Break("run %s has ended, but its outputs did not reach %s: %w", v.Run, dir, err)
