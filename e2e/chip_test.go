@@ -187,6 +187,6 @@ func TestASelfTestReachesOnlyItsOwnFiles(t *testing.T) {
 	wrong := chip.PerkDraft{ID: "wrong", Script: `echo '{"n": 1}' >"$RECORD_STORE/a.json"`}
 	wrong.Test.Expect = chip.Expect{Outputs: []string{"b"}, Contains: map[string]any{"a.json": "two"}, JSON: map[string]any{"a.json": map[string]any{"n": 2}}}
 	must(t, chip.Draft{ID: "greedy", Perks: []chip.PerkDraft{grab, setup, wrong}}.Files().Write(w.path("chip/greedy")))
-	w.steer("chip", "test", "--chip", "chip").exits(1).says("only its own files", "b is missing", `lacks "two"`, "does not fit", "0 passed, 3 failed")
+	w.steer("chip", "test", "--chip", "chip").exits(1).says("outside the caller's limits", "b is missing", `lacks "two"`, "does not fit", "0 passed, 3 failed")
 	w.read("mine/a.txt")
 }

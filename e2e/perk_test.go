@@ -209,6 +209,9 @@ func TestFilePerks(t *testing.T) {
 	w.write("outside.txt", "first outside\n")
 	must(t, os.Symlink("../outside.txt", w.path("-d/link")))
 	w.confine("search", "grep", "SEARCH_DIR=-d", "PATTERN=^first").exits(0).says("a b.txt:1:first\n").neverSays("outside")
+	for _, pattern := range []string{"(?i)FIRST$", "absent|first", "(absent)?f.rst"} {
+		w.cooperate("search", "grep", "SEARCH_DIR=-d", "PATTERN="+pattern).exits(0).says(":1:first")
+	}
 	w.cooperate("search", "grep", "SEARCH_DIR=-d", "PATTERN=(").exits(2).says("PATTERN")
 	w.cooperate("sec", "secrets", "SEARCH_DIR=-d").exits(1).says("github-token").neverSays(token[4:12])
 	w.cooperate("fs", "find_large", "SEARCH_DIR=absent").exits(2).says("SEARCH_DIR")

@@ -159,7 +159,7 @@ func (b *Binding) grant(in Input, value string) error {
 		r.Write = append(r.Write, value)
 		return mayWrite(value)
 	case GrantGitRead, GrantGitWrite:
-		repo, err := git.Find(value)
+		repo, err := findRepo(value)
 		if err != nil {
 			return errors.New("is not in a git repository")
 		}
@@ -169,6 +169,9 @@ func (b *Binding) grant(in Input, value string) error {
 		}
 		if *list = append(*list, repo.Root); !Within(repo.Common, repo.Root) {
 			*list = append(*list, repo.Common)
+		}
+		if !Within(repo.Dir, repo.Root) && !Within(repo.Dir, repo.Common) {
+			*list = append(*list, repo.Dir)
 		}
 	case GrantURL:
 		u, err := url.Parse(value)
@@ -194,6 +197,18 @@ func (b *Binding) grant(in Input, value string) error {
 		return checkHost(value)
 	}
 	return nil
+}
+
+// findRepo follows the links of .git, which may lead anywhere, so that Reach tells where.
+func findRepo(dir string) (*git.Repo, error) {
+	repo, err := git.Find(dir)
+	if err == nil {
+		repo.Dir, err = filepath.EvalSymlinks(repo.Dir)
+	}
+	if err == nil {
+		repo.Common, err = filepath.EvalSymlinks(repo.Common)
+	}
+	return repo, err
 }
 
 // Around returns what a GrantAround opens for a file.

@@ -129,8 +129,8 @@ func scan(fsys fs.FS) (ids []string) {
 		found, _ := fs.Glob(fsys, pattern) // the patterns are well formed
 		for _, file := range found {
 			dir := path.Dir(file)
-			if !strings.HasPrefix(dir, ".") && !slices.Contains(ids, path.Dir(dir)) {
-				ids = append(ids, strings.Replace(dir, "/", ":", 1))
+			if id := strings.Replace(dir, "/", ":", 1); wellFormed(id) && dir[0] != '.' && !slices.Contains(ids, path.Dir(dir)) {
+				ids = append(ids, id)
 			}
 		}
 	}

@@ -180,3 +180,16 @@ func TestValuesOpenOnlyWhatTheirKeysGrant(t *testing.T) {
 		}
 	}
 }
+
+func TestReachTellsWhereAGitLinkLeads(t *testing.T) {
+	dir := must(filepath.EvalSymlinks(t.TempDir()))
+	write(t, dir, chip.Files{"other/.git/HEAD": nil, "mine/a": nil})
+	if err := os.Symlink("../other/.git", filepath.Join(dir, "mine/.git")); err != nil {
+		t.Fatal(err)
+	}
+	_, p, _ := chip.Builtin().Resolve("release", "tag")
+	got := must(p.Bind(map[string]string{"REPO_DIR": "mine", "VERSION": "v1"}, dir)).Reach.Write
+	if !reflect.DeepEqual(got, []string{dir + "/mine", dir + "/other/.git"}) {
+		t.Errorf("it writes %v", got)
+	}
+}

@@ -45,16 +45,20 @@ func (b *Binding) Command(ctx context.Context, w Workspace, step int) (sandbox.C
 		}
 	}
 	for _, path := range slices.Concat(b.Reach.Read, b.Reach.Write) {
-		if repo, err := git.Find(path); err == nil {
+		if repo, err := findRepo(path); err == nil {
 			c.Hidden = append(c.Hidden, filepath.Join(repo.Main(), ".cyberos", "memory"), repo.Private())
 			if slices.Contains(b.Reach.Write, repo.Root) {
-				c.Repo = repo
+				// It guards .git and the policy, and must open no git directory elsewhere.
+				own := filepath.Join(repo.Root, ".git")
+				if c.Repo = repo; !Within(repo.Common, repo.Root) || !Within(repo.Dir, repo.Root) {
+					c.Repo, c.Readable = nil, append(c.Readable, plainFiles(own, repo.Root+"/steer.yaml", repo.Root+"/steer.signed.json")...)
+				}
 			}
 		}
 	}
 	if repo := b.repo; b.commits {
 		c.Repo, c.Checkout, c.Writable = repo, repo.Root, []string{w.Record}
-		c.Grants.Write = append(slices.DeleteFunc(c.Grants.Write, func(path string) bool { return path == repo.Common }), ".git")
+		c.Grants.Write = append(slices.DeleteFunc(c.Grants.Write, func(path string) bool { return path == repo.Common || path == repo.Dir }), ".git")
 	}
 	if b.repo != nil && err == nil {
 		err = lendGitSettings(ctx, b.repo, &c)
@@ -97,4 +101,11 @@ func lendGitSettings(ctx context.Context, repo *git.Repo, c *sandbox.Command) er
 	}
 	c.Env = append(c.Env, "GIT_CONFIG_COUNT="+strconv.Itoa(len(settings)))
 	return err
+}
+
+func plainFiles(paths ...string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Lstat(path)
+		return err != nil || !info.Mode().IsRegular()
+	})
 }

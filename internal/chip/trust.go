@@ -36,22 +36,24 @@ func Statement(p *policy.Policy, s *Skill, decision verdict.Decision, reason str
 // Signed reports whether the latest verdict on this hash, by anybody who is an approver now, is a yes.
 func (sig Signatures) Signed(ctx context.Context, p *policy.Policy, id, sha string) bool {
 	var filed verdict.Verdict
-	var recorded verdict.Record
 	if info, err := os.Lstat(filepath.Join(sig.Root, SignedFile(id))); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 {
 		data, _ := os.ReadFile(filepath.Join(sig.Root, SignedFile(id)))
 		_ = json.Unmarshal(data, &filed) // what cannot be read is no verdict
 	}
+	verdicts := []*verdict.Verdict{&filed}
 	if sig.Ledger != nil {
-		row, err := sig.Ledger.Last(ctx, trustStream(id, sha), ledger.Latest)
-		if err != nil || row.Seq > 0 && json.Unmarshal(row.Extra, &recorded) != nil {
-			return false // it may have been a no
+		for row, err := range sig.Ledger.Stream(ctx, trustStream(id, sha), 0) {
+			var recorded verdict.Record
+			if err != nil {
+				return false // it may have been a no
+			}
+			if json.Unmarshal(row.Extra, &recorded) == nil && recorded.Verdict != nil {
+				verdicts = append(verdicts, recorded.Verdict)
+			}
 		}
 	}
 	var latest verdict.Statement
-	for _, v := range []*verdict.Verdict{&filed, recorded.Verdict} {
-		if v == nil {
-			continue
-		}
+	for _, v := range verdicts {
 		s, err := v.Verify(p.Keys())
 		if err == nil && s.Kind == verdict.Skill && s.Repository == p.Repository &&
 			s.Subject["skill"] == id && s.Subject["skill_sha"] == sha && s.Time.After(latest.Time) {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"path/filepath"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -51,17 +52,17 @@ func grep(ctx context.Context, c *Call) error {
 	if err != nil {
 		return fault.Input("PATTERN: %w", err)
 	}
-	start, _ := pattern.LiteralPrefix()
+	may := sieve(c.Values["PATTERN"])
 	return c.Write(func(w io.Writer) error {
 		count := 0
 		err := c.texts(ctx, nil, func(path, content string) {
-			if !strings.Contains(content, start) {
+			if !may(content) {
 				return
 			}
 			n := 0
 			for line := range strings.Lines(content) {
 				n++
-				if line = strings.TrimRight(line, "\r\n"); strings.Contains(line, start) && pattern.MatchString(line) {
+				if line = strings.TrimRight(line, "\r\n"); may(line) && pattern.MatchString(line) {
 					count++
 					fmt.Fprintf(w, "%s:%d:%s\n", text.Line(path), n, line)
 				}
@@ -70,6 +71,29 @@ func grep(ctx context.Context, c *Call) error {
 		c.Report["count"] = count
 		return err
 	})
+}
+
+// sieve returns a quick test that all text with a match passes. Most fails it,
+// and is spared the slow one.
+func sieve(pattern string) func(string) bool {
+	tree, _ := syntax.Parse(pattern, syntax.Perl) // it has been compiled
+	parts, longest := []*syntax.Regexp{tree}, &syntax.Regexp{}
+	if tree.Op == syntax.OpConcat {
+		parts = tree.Sub
+	}
+	for _, part := range parts {
+		ascii := !slices.ContainsFunc(part.Rune, func(r rune) bool { return r >= 0x80 })
+		if part.Op == syntax.OpLiteral && ascii && len(part.Rune) > len(longest.Rune) {
+			longest = part
+		}
+	}
+	word := string(longest.Rune)
+	if longest.Flags&syntax.FoldCase == 0 {
+		return func(s string) bool { return strings.Contains(s, word) }
+	}
+	word = strings.ToLower(word)
+	// The long s is the one letter that matches an ASCII one, and does not lower to it.
+	return func(s string) bool { return strings.Contains(strings.ToLower(s), word) || strings.Contains(s, "ſ") }
 }
 
 func loc(ctx context.Context, c *Call) error {

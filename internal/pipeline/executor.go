@@ -113,7 +113,7 @@ func (run *Run) Execute(ctx context.Context, o Order, execute Execute) (r *Repor
 		}
 		var log strings.Builder
 		began := time.Now()
-		exit, err := execute(ctx, b, n, run.RecordStore, &log)
+		exit, err := execute(ctx, Job{Binding: b, Record: run.RecordStore, Log: &log}, n)
 		if err != nil {
 			return nil, err
 		}

@@ -20,14 +20,22 @@ import (
 
 	"steersman/internal/chip"
 	"steersman/internal/disk"
+	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/govern/client"
 	"steersman/internal/perk"
 )
 
-// Execute runs step n of a perk in the sandbox, with its outputs going to
-// record and what it prints to log, and returns its exit code.
-type Execute func(ctx context.Context, b *chip.Binding, n int, record string, log io.Writer) (int, error)
+// Job is a perk with its values, and where its results go.
+type Job struct {
+	*chip.Binding
+	Limits *exod.Limits // nil for none
+	Record string       // for its outputs
+	Log    io.Writer    // for what it prints; it must not fail
+}
+
+// Execute has exod run step n of a job, and returns its exit code.
+type Execute func(ctx context.Context, j Job, n int) (int, error)
 
 // The files in a run's folder.
 const (

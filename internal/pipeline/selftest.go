@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"steersman/internal/chip"
+	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/perk"
 	"steersman/internal/perk/stand"
@@ -40,7 +40,7 @@ type Tested struct {
 // destructive, so it reaches only its own files and the server that it asked for.
 type Tester struct {
 	// Claim takes a perk through govd and exod, and returns the exit code of its last step.
-	Claim func(ctx context.Context, s *chip.Skill, b *chip.Binding, record string, log io.Writer) (int, error)
+	Claim func(ctx context.Context, s *chip.Skill, j Job) (int, error)
 	// Execute is for destructive perks, for which govd would wait for a human.
 	Execute    Execute
 	Unconfined bool
@@ -107,7 +107,7 @@ func (t *Tester) test(ctx context.Context, s *chip.Skill, p *chip.Perk) error {
 	if err != nil {
 		return err
 	}
-	server, err := t.prepare(ctx, c, dir, places)
+	server, err := t.prepare(ctx, c, places)
 	if err != nil {
 		return err
 	}
@@ -117,19 +117,20 @@ func (t *Tester) test(ctx context.Context, s *chip.Skill, p *chip.Perk) error {
 		values[key] = chip.Expand(string(value), places)
 	}
 	b, err := bind(s, p, values, places["FIXTURE"])
-	if err == nil {
-		err = contained(b.Reach, dir, server)
-	}
 	if err != nil {
 		return err
 	}
 	var log strings.Builder
+	j := Job{Binding: b, Record: places["RECORD"], Log: &log}
+	if j.Limits, err = limits(b, places, server); err != nil {
+		return err
+	}
 	exit := 0
 	if !p.Destructive {
-		exit, err = t.Claim(ctx, s, b, places["RECORD"], &log)
+		exit, err = t.Claim(ctx, s, j)
 	}
 	for n := 1; p.Destructive && n <= len(p.Plan.Sequence) && exit == 0 && err == nil; n++ {
-		exit, err = t.Execute(ctx, b, n, places["RECORD"], &log)
+		exit, err = t.Execute(ctx, j, n)
 	}
 	if unmet := c.Expect.Unmet(exit, root, places); err == nil && len(unmet) > 0 {
 		err = fmt.Errorf("%s\n%s", strings.Join(unmet, "\n"), tail(log.String()))
@@ -138,11 +139,11 @@ func (t *Tester) test(ctx context.Context, s *chip.Skill, p *chip.Perk) error {
 }
 
 // prepare runs the test's own commands, and starts its server.
-func (t *Tester) prepare(ctx context.Context, c *chip.Case, dir string, places map[string]string) (server *stand.Server, err error) {
+func (t *Tester) prepare(ctx context.Context, c *chip.Case, places map[string]string) (server *stand.Server, err error) {
 	shell := func(line string) error {
 		var log strings.Builder
 		cmd := sandbox.Command{
-			Args: []string{"bash", "-c", line}, Dir: places["FIXTURE"], Checkout: dir,
+			Args: []string{"bash", "-c", line}, Dir: places["FIXTURE"], Writable: []string{places["SKILL_FIXTURE"], places["RECORD"]},
 			Stdout: &log, Stderr: &log, Timeout: time.Minute, Unconfined: t.Unconfined,
 		}
 		for name, place := range places {
@@ -180,20 +181,31 @@ func (t *Tester) prepare(ctx context.Context, c *chip.Case, dir string, places m
 	return server, nil
 }
 
-// contained refuses a reach beyond dir and the server.
-func contained(r chip.Reach, dir string, server *stand.Server) error {
-	_, port, _ := net.SplitHostPort(server.Address) // a socket has none
-	own := slices.Concat([]string{server.Address, port}, slices.Collect(maps.Values(server.Values)))
-	beyond := slices.Concat(
-		slices.DeleteFunc(slices.Concat(r.Read, r.Secrets, r.Write, r.Hosts, r.Services), func(place string) bool {
-			return chip.Within(place, dir) || slices.Contains(own, place) && (place != port || strings.HasPrefix(server.Address, "127.0.0.1:"))
-		}),
-		slices.DeleteFunc(slices.Clone(r.Lookups), chip.Local),
-	)
-	if len(beyond) > 0 {
-		return fmt.Errorf("a self-test may reach only its own files and server, and not %s", strings.Join(beyond, ", "))
+// limits returns all that a self-test may reach.
+func limits(b *chip.Binding, places map[string]string, server *stand.Server) (*exod.Limits, error) {
+	if len(b.Perk.Contract.Hosts) > 0 {
+		return nil, skip("its contract names hosts, and a self-test may reach only its own files and server")
 	}
-	return nil
+	l := &exod.Limits{Write: []string{places["FIXTURE"], places["SKILL_FIXTURE"], places["RECORD"]}}
+	for _, dir := range l.Write {
+		if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+			return nil, errors.New("the setup has replaced one of the test's folders")
+		}
+	}
+	if server.Dir != "" {
+		l.Read = []string{server.Dir}
+	}
+	if host, port, err := net.SplitHostPort(server.Address); err == nil && chip.Local(host) {
+		l.Services = []string{port}
+	} else if err == nil {
+		l.Hosts = []string{server.Address}
+	} else if server.Address != "" {
+		l.Services = []string{server.Address}
+	}
+	if slices.Equal(b.Reach.Lookups, []string{"localhost"}) && len(b.Reach.Hosts) == 0 {
+		l.Hosts = append(l.Hosts, "localhost:1") // it lets the name be looked up
+	}
+	return l, nil
 }
 
 func tail(log string) string { return strings.TrimSpace(log[max(0, len(log)-2000):]) }

@@ -63,7 +63,7 @@ func varied(s string) bool {
 // chosen tells a password from a stand-in for one.
 func chosen(s string) bool {
 	lower := strings.ToLower(s)
-	return varied(s) && !strings.ContainsAny(s, "{}<>()[]") && !strings.ContainsAny(s[:1], "$%") &&
+	return varied(s) && !strings.ContainsAny(s, `{}<>()[]\`) && !strings.ContainsAny(s[:1], "$%") &&
 		!slices.ContainsFunc([]string{"password", "secret", "changeme", "your", "redacted", "placeholder", "dummy"},
 			func(word string) bool { return strings.Contains(lower, word) })
 }
