@@ -237,7 +237,7 @@ func TestRunByAnAgentStaysInTheCheckout(t *testing.T) {
 	c := w.mcpClient()
 	c.call("run", nil).exits(0).says("general:fs find_large SEARCH_DIR [MIN_SIZE]")
 	search := func(dir string) arguments {
-		return arguments{"skill": "search", "perk": "grep", "vars": []string{"PATTERN=r?e", "SEARCH_DIR=" + dir}}
+		return arguments{"skill": "search", "perk": "grep", "vars": []string{"PATTERN=some n|dear", "SEARCH_DIR=" + dir}}
 	}
 	c.call("run", search(".")).exits(0).says("some notes")
 	c.call("run", search("../private")).exits(1).says("outside the caller's limits").neverSays("dear diary")
