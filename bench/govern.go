@@ -4,7 +4,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -84,7 +83,8 @@ func governSuite(b *bench) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", node.Process.Pid))
 	must(err)
 	var peak int
-	_, err = fmt.Sscanf(string(status[bytes.Index(status, []byte("VmHWM:")):]), "VmHWM: %d", &peak)
+	_, after, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(after, &peak)
 	must(err)
 	b.rows = append(b.rows, row{fmt.Sprintf("the node's peak memory after %d more claims", claims), fmt.Sprintf("%d MB", peak>>10), "", "", "under 100 MB", peak < 100<<10})
 }
