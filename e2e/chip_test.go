@@ -184,9 +184,9 @@ func TestASelfTestReachesOnlyItsOwnFiles(t *testing.T) {
 	grab := chip.PerkDraft{ID: "grab", Inputs: map[string]chip.Input{"TO": {Type: "dir", Grants: chip.GrantWrite}}, Script: "rm \"$TO/a.txt\"\n"}
 	grab.Test.Vars = map[string]chip.Text{"TO": chip.Text(w.path("mine"))}
 	setup := chip.PerkDraft{ID: "setup", Script: "true\n", Test: chip.Case{Setup: []string{"rm " + chip.Quote(w.path("mine/a.txt"))}}}
-	wrong := chip.PerkDraft{ID: "wrong", Script: `echo '{"n": 1}' >"$RECORD_STORE/a.json"`}
+	wrong := chip.PerkDraft{ID: "wrong", Outputs: []string{"b"}, Script: `echo '{"n": 1}' >"$RECORD_STORE/a.json"`}
 	wrong.Test.Expect = chip.Expect{Outputs: []string{"b"}, Contains: map[string]any{"a.json": "two"}, JSON: map[string]any{"a.json": map[string]any{"n": 2}}}
 	must(t, chip.Draft{ID: "greedy", Perks: []chip.PerkDraft{grab, setup, wrong}}.Files().Write(w.path("chip/greedy")))
-	w.steer("chip", "test", "--chip", "chip").exits(1).says("outside the caller's limits", "b is missing", `lacks "two"`, "does not fit", "0 passed, 3 failed")
+	w.steer("chip", "test", "--chip", "chip").exits(1).says("outside the caller's limits", "exit code is 3", "b is missing", `lacks "two"`, "does not fit", "0 passed, 3 failed")
 	w.read("mine/a.txt")
 }

@@ -51,9 +51,17 @@ func (p *Perk) Bind(values map[string]string, dir string) (*Binding, error) {
 			errs = errors.Join(errs, fmt.Errorf("%q is not a key that %s may be given", key, p.Name()))
 		}
 	}
-	keys := slices.Sorted(maps.Keys(p.Contract.Inputs))
+	inputs := maps.Clone(p.Contract.Inputs)
+	keys := slices.Sorted(maps.Keys(inputs))
 	for _, key := range keys {
-		in, value := p.Contract.Inputs[key], values[key]
+		in, value := inputs[key], values[key]
+		// An optional one is often relative to another key, and not to dir.
+		if in.namedAsPath(key) && value != "" && (in.Required || filepath.IsAbs(value)) {
+			if _, err := in.checkPath(value, dir); err == nil {
+				in.Grants = GrantRead
+				inputs[key] = in
+			}
+		}
 		if value == "" && in.Default != "" && !in.Required {
 			if value, err := in.check(string(in.Default), dir); err == nil {
 				b.Values[key] = value
@@ -67,7 +75,7 @@ func (p *Perk) Bind(values map[string]string, dir string) (*Binding, error) {
 	}
 	for _, key := range keys {
 		if value := b.Values[key]; errs == nil && value != "" {
-			if err := b.grant(p.Contract.Inputs[key], value); err != nil {
+			if err := b.grant(inputs[key], value); err != nil {
 				errs = fmt.Errorf("%s %w", key, err)
 			}
 		}

@@ -193,3 +193,15 @@ func TestReachTellsWhereAGitLinkLeads(t *testing.T) {
 		t.Errorf("it writes %v", got)
 	}
 }
+
+func TestAContractWithoutGrantsImpliesThem(t *testing.T) {
+	dir, files := must(filepath.EvalSymlinks(t.TempDir())), chiptest.Skill("old")
+	files["perks/say/src/contracts.json"] = []byte(`{"outputs": {"o": {"path": "${OUT}/a"}}, "inputs": {"OUT": {"type": "dir"},
+		"SEARCH_DIR": {"type": "string", "required": true}, "SRC_DIR": {"type": "string"}, "RECORD_STORE": {"required": true}}}`)
+	write(t, filepath.Join(dir, "old"), files)
+	_, p, _ := must(chip.Open(dir)).Resolve("old", "say")
+	b := must(p.Bind(map[string]string{"OUT": "new", "SEARCH_DIR": "old/perks", "SRC_DIR": "old"}, dir))
+	if want := (chip.Reach{Read: []string{dir + "/old/perks"}, Write: []string{dir + "/new"}}); !reflect.DeepEqual(b.Reach, want) || b.Values["SRC_DIR"] != "old" {
+		t.Errorf("%+v", b)
+	}
+}

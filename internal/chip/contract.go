@@ -105,6 +105,12 @@ func (c *Contract) settle() (err error) {
 	return err
 }
 
+// namedAsPath reports whether a key that declares no grant seems to hold a path,
+// as many do in chips that were written for no sandbox.
+func (in Input) namedAsPath(key string) bool {
+	return in.Grants == "" && in.Type == "string" && (strings.HasSuffix(key, "_DIR") || strings.HasSuffix(key, "_FILE"))
+}
+
 // Keys returns the keys, sorted. Neither list is nil.
 func (c Contract) Keys() (required, optional []string) {
 	required, optional = []string{}, []string{}

@@ -118,7 +118,9 @@ func (p PerkDraft) addTo(files Files, skill string) perkListed {
 	}
 	env, tools := map[string]string{}, map[string]any{}
 	for key, in := range p.Inputs {
-		in.Type = cmp.Or(in.Type, "string")
+		if in.Type = cmp.Or(in.Type, "string"); in.namedAsPath(key) && !secretWord(key) {
+			in.Grants = GrantNone
+		}
 		contract.Inputs[key], env[key] = in, "${"+key+"}"
 	}
 	for _, step := range steps {

@@ -74,7 +74,7 @@ func explainPerks(p *page, catalog chip.Catalog) {
 			} else if in.Default != "" {
 				traits[0] = "default " + string(in.Default)
 			}
-			if in.Grants != "" {
+			if in.Grants != "" && in.Grants != chip.GrantNone {
 				traits = append(traits, "grants "+string(in.Grants))
 			}
 			rows = append(rows, []string{"  " + key, in.Type, cmp.Or(in.Description, "-") + strings.TrimSuffix(" ("+strings.Join(traits, ", ")+")", " ()")})

@@ -26,12 +26,12 @@ type rule struct {
 	name    string
 	hints   []string              // in lower case; a line with none is not matched
 	pattern func() *regexp.Regexp // its first group is the secret
-	real    func(string) bool
+	likely  func(string) bool
 }
 
 var rules = sync.OnceValue(func() []rule {
-	r := func(name, hints, pattern string, real func(string) bool) rule {
-		return rule{name, strings.Fields(hints), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), real}
+	r := func(name, hints, pattern string, likely func(string) bool) rule {
+		return rule{name, strings.Fields(hints), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), likely}
 	}
 	const words = "password passwd secret token api_key apikey api-key access_key private_key"
 	return []rule{
@@ -147,7 +147,7 @@ func (r rule) match(found []Finding, text string, start, end int) []Finding {
 			}
 			f.End += len(body)
 		}
-		if r.real(text[f.Start:f.End]) {
+		if r.likely(text[f.Start:f.End]) {
 			found = append(found, f)
 		}
 	}
