@@ -256,7 +256,7 @@ func (r *run) steps(ctx context.Context) (err error) {
 		case step.Refused == "sandbox:unavailable":
 			r.report.outcome = fault.Break("step %s (%s) could not be started", m.Step, tool).Next("steer sandbox")
 		case step.Status == "refused":
-			r.report.outcome = fault.Refuse("step %s (%s) was refused: %s", m.Step, tool, step.Refused)
+			r.report.outcome = fault.Refuse("step %s (%s) of run %s was refused: %s", m.Step, tool, v.Run, step.Refused)
 		case step.Status != "ok":
 			r.report.outcome = fault.Refuse("step %s (%s) failed with exit code %d", m.Step, tool, *step.Exit)
 		}
@@ -325,6 +325,8 @@ func (r *run) finish(ctx context.Context) (err error) {
 		if names, err = r.Link.Collect(ctx, v, dir); err == nil {
 			_ = r.Link.Release(ctx, v) // exod sweeps what is left
 		}
+	case strings.HasPrefix(report.Results[0].Refused, "sandbox:") && v.Exod != "":
+		_ = r.Link.Release(ctx, v) // as above
 	}
 	if err != nil {
 		return fault.Break("run %s has ended, but its outputs did not reach %s: %w", v.Run, dir, err)
