@@ -172,6 +172,7 @@ func TestGrowingTheChip(t *testing.T) {
 	w.steer("catalog", "fs").exits(0).says("built-in").neverSays("Count files")
 	w.sign("chip", "trust", "fs").exits(0).says("takes the place of the built-in", "count.sh").neverSays("fs_archive.sh")
 	w.steer("catalog", "fs").exits(0).says("repository", "Count files")
+	w.isVerified("fs", true)
 	w.write("README.md", "# Slipped in\n")
 	w.commit("More")
 	human.atTerminal(nil, "chip", "propose", "perk/fs-count").exits(1).says("also changes README.md")
