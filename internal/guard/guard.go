@@ -59,7 +59,8 @@ type Ruling struct {
 type judge struct {
 	Rules
 	Ruling
-	looks int // how many more files it may look at
+	looks  int // how many more files it may look at
+	unread int // how many more bytes of script it may read, since eval can multiply them
 }
 
 // maxLooks keeps a call on a huge tree quick.
@@ -67,7 +68,7 @@ const maxLooks = 20_000
 
 // Judge rules on a call that is made in dir.
 func (r Rules) Judge(dir string, c Call) Ruling {
-	j := &judge{Rules: r, looks: maxLooks}
+	j := &judge{Rules: r, looks: maxLooks, unread: 4 * MaxCommand}
 	(&shell{judge: j, dir: dir, vars: map[string]string{}}).use(c)
 	return j.Ruling
 }

@@ -72,7 +72,7 @@ func (s *shell) script(source string) {
 		s.refuse("write the text with a file tool, and keep the command short", "the command is longer than %d MiB", MaxCommand>>20)
 		return
 	}
-	if source == "" || s.depth > maxDepth {
+	if s.unread -= len(source) + 1024; source == "" || s.depth > maxDepth || s.unread < 0 {
 		return
 	}
 	s.depth++
