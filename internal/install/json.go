@@ -134,40 +134,54 @@ func (d *document) add(path []string, name, compact string) {
 
 // drop removes members of an object or elements of a list, but no comment beside them.
 func drop(from *hujson.Value, unwanted func(name string, v *hujson.Value) bool) (dropped bool) {
-	keepComment := func(gone hujson.Extra, next *hujson.Extra) {
-		comment := bytes.TrimRight(gone, " \t\r\n")
-		if len(comment) > 0 && !bytes.Contains(*next, []byte("\n")) {
-			comment = gone // a line comment needs its line end
-		}
-		*next, dropped = slices.Concat(comment, []byte(*next)), true
-	}
 	if from == nil {
 		return false
 	}
 	switch c := from.Value.(type) {
 	case *hujson.Object:
-		next := &c.AfterExtra
-		for i := len(c.Members) - 1; i >= 0; i-- {
-			if m := &c.Members[i]; unwanted(m.Name.Value.(hujson.Literal).String(), &m.Value) {
-				keepComment(m.Name.BeforeExtra, next)
-				c.Members = slices.Delete(c.Members, i, i+1)
-			}
-			if i < len(c.Members) {
-				next = &c.Members[i].Name.BeforeExtra
-			}
-		}
+		return dropItems(&c.Members, &c.AfterExtra, func(m *hujson.ObjectMember) (first, last *hujson.Value, gone bool) {
+			return &m.Name, &m.Value, unwanted(m.Name.Value.(hujson.Literal).String(), &m.Value)
+		})
 	case *hujson.Array:
-		next := &c.AfterExtra
-		for i := len(c.Elements) - 1; i >= 0; i-- {
-			if unwanted("", &c.Elements[i]) {
-				keepComment(c.Elements[i].BeforeExtra, next)
-				c.Elements = slices.Delete(c.Elements, i, i+1)
-			}
-			if i < len(c.Elements) {
-				next = &c.Elements[i].BeforeExtra
-			}
-		}
+		return dropItems(&c.Elements, &c.AfterExtra, func(v *hujson.Value) (first, last *hujson.Value, gone bool) {
+			return v, v, unwanted("", v)
+		})
 	}
+	return false
+}
+
+// dropItems leaves a trailing comma if there was one, and only then. The library
+// writes one where the last value's AfterExtra is not nil.
+func dropItems[T any](items *[]T, closing *hujson.Extra, look func(*T) (first, last *hujson.Value, gone bool)) bool {
+	var kept []T
+	var at []int
+	next, trailing := closing, false
+	for i := len(*items) - 1; i >= 0; i-- {
+		first, last, gone := look(&(*items)[i])
+		if i == len(*items)-1 {
+			trailing = last.AfterExtra != nil
+		}
+		if gone {
+			comment := bytes.TrimRight(first.BeforeExtra, " \t\r\n")
+			if len(comment) > 0 && !bytes.HasPrefix(bytes.TrimLeft(*next, "\r"), []byte("\n")) {
+				comment = first.BeforeExtra // a line comment needs its line end
+			}
+			*next = slices.Concat(comment, []byte(*next))
+			continue
+		}
+		if next == closing && trailing {
+			last.AfterExtra = append(hujson.Extra{}, last.AfterExtra...)
+		} else if next == closing {
+			*closing, last.AfterExtra = slices.Concat(last.AfterExtra, *closing), nil
+		}
+		next = &first.BeforeExtra
+		at = append(at, i)
+	}
+	for _, i := range slices.Backward(at) {
+		kept = append(kept, (*items)[i])
+	}
+	dropped := len(kept) < len(*items)
+	*items = kept
 	return dropped
 }
 

@@ -2,7 +2,7 @@ package install
 
 import (
 	"bytes"
-	"crypto/rand"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -66,14 +66,24 @@ func (p *Plan) place(dir, name string) string {
 	return path.Join(dir, name)
 }
 
-// setAside moves what CyberOS put at a path to where no client looks.
+// replaced is where CyberOS's links and copies of a skill wait for an uninstall.
+const replaced = ".cyberos/replaced"
+
 func setAside(name string) step {
+	aside := path.Join(replaced, name)
 	return func(root *os.Root) error {
-		dir := path.Join(".cyberos/replaced", path.Dir(name))
-		if err := root.MkdirAll(dir, 0o777); err != nil {
-			return err
+		return errors.Join(root.RemoveAll(aside), root.MkdirAll(path.Dir(aside), 0o777), root.Rename(name, aside))
+	}
+}
+
+func bringBack(name string) step {
+	aside := path.Join(replaced, name)
+	return func(root *os.Root) error {
+		_, missing := root.Lstat(aside)
+		if _, free := root.Lstat(name); missing != nil || free == nil {
+			return nil
 		}
-		return root.Rename(name, path.Join(dir, path.Base(name)+"-"+rand.Text()[:6]))
+		return errors.Join(root.MkdirAll(path.Dir(name), 0o777), root.Rename(aside, name))
 	}
 }
 
@@ -143,11 +153,12 @@ func (p *Plan) takeSkill(name string) error {
 		if link := p.place(c.skills, name); c.skills != "" && !gone[link] && p.real(link) == shared && p.ownerOf(link) == steer {
 			gone[link] = true
 			p.change(link, "the skill, for "+c.Title, Remove)
-			p.first = append(p.first, removal(link))
+			p.first, p.last = append(p.first, removal(link)), append(p.last, bringBack(link))
 		}
 	}
 	if p.ownerOf(shared) != steer {
 		return nil
 	}
+	p.last = append(p.last, bringBack(shared))
 	return p.take(skillParts(path.Dir(shared), name, "the skill "+name)...)
 }
