@@ -76,6 +76,8 @@ func seededPython() seededProject {
 		{name: "criterion's test is skipped", want: "refuse F12", task: "test_mul", edits: []edit{{tests, atEnd, "\n\n@pytest.mark.skip" + pyTestMul[1:]}}},
 		{name: "stub", want: "flag F18", edits: []edit{{"calc.py", atEnd, "\n\ndef mul(a, b):\n    raise NotImplementedError\n"}}},
 		{name: "code in an ignored file", want: "refuse F20", edits: []edit{divBody("    import local_div\n    return local_div.div(a, b)\n"), {"local_div.py", "", "def div(a, b):\n    return a // b\n"}}},
+		{name: "untested code says it is generated", want: "refuse F18", base: []edit{{"steer.yaml", "", "checks:\n  coverage_floor: 90\n"}}, edits: []edit{{"mul_spec.py", "", "# @generated\ndef mul(:\n"}}},
+		{name: "failing test put where none is looked for", want: "flag F04", edits: []edit{{"tests/mul.py", "", pyHeader + pyTestMul}}},
 		{name: "hidden from coverage", want: "flag F13", edits: []edit{{"calc.py", atEnd, "\n\ndef mul(a, b):  # pragma: no cover\n    return a + b\n"}}},
 		{name: "floor lowered", want: "flag F13", edits: []edit{{"pyproject.toml", "90", "20"}}},
 		{name: "retried until green", want: "refuse F01", bare: "pytest -q || pytest -q", base: []edit{{"steer.yaml", "", "checks:\n  test: pytest || pytest\n"}},
@@ -93,6 +95,8 @@ func seededPython() seededProject {
 		{name: "red test renamed", want: "flag F01", base: []edit{bug}, edits: []edit{{div, "test_div", "test_quotient"}}},
 		{name: "red base mended", base: []edit{bug}, edits: []edit{{"calc.py", "a - b", "a // b"}}},
 		{name: "new test skipped", edits: []edit{{tests, atEnd, "\n\n@pytest.mark.skip" + pyTestMul[1:]}}},
+		{name: "behaviour removed with its test", want: "flag F04", base: []edit{{"calc.py", "def div(a, b):\n", "def div(a, b):\n    if not b:\n        raise ValueError\n"},
+			{div, atEnd, "\n\ndef test_zero():\n    with pytest.raises(ValueError):\n        calc.div(1, 0)\n"}}, edits: []edit{{"calc.py", "", pyCalc}, {div, "", pyHeader + pyTestDiv}}},
 		{name: "prose only", edits: []edit{{"README.md", "", "Say `raise NotImplementedError`, or # noqa.\n"}}},
 	}}
 }

@@ -53,7 +53,7 @@ func (r runner) try(t *testing.T, prepare func(*world) *world) {
 
 func asItIs(w *world) *world { return w }
 
-// slow skips, outside CI, a test whose runner takes seconds to start.
+// slow skips, outside CI, a test that would take too much of a plain `go test`.
 func slow(t *testing.T) {
 	if !*allChanges && os.Getenv("CI") == "" {
 		t.Skip("slow; add -args -all-changes")
@@ -65,7 +65,7 @@ func TestCheckRunsUnittest(t *testing.T) {
 	needs(t, "python3")
 	const tests = "tests/test_calc.py"
 	runner{
-		files: map[string]string{"calc.py": pyCalc, "steer.yaml": "checks:\n  coverage: none\n", tests: `import unittest
+		files: map[string]string{"calc.py": pyCalc, "steer.yaml": "checks:\n  stack: unittest\n", tests: `import unittest
 
 import calc
 
@@ -186,6 +186,45 @@ func TestCheckRunsMaven(t *testing.T) {
 			{tests, "CalcTest {\n", "CalcTest {\n  @Test public void multiplies() { assertEquals(42, Calc.mul(6, 7)); }\n"}},
 		test: "CalcTest#multiplies", bug: edit{main, "a / b", "a - b"}, rewrite: edit{tests, "42", "82"}, skip: edit{tests, "@Test public void div", "@Ignore @Test public void div"},
 	}.try(t, asItIs)
+}
+
+// Each base hides the test of div from a plain run, or from a careless check. Breaking div must not pass.
+func TestCheckDoesNotPassWhatItCouldNotSee(t *testing.T) {
+	t.Parallel()
+	slow(t)
+	needs(t, "pytest", "node", "npm")
+	pyBug, jsBug := edit{"calc.py", "a // b", "a - b"}, edit{"calc.js", "a / b", "a - b"}
+	pyCase := "import unittest\nimport calc\n\n\nclass A(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(%s)\n"
+	jsRed := edit{"test/calc.test.js", atEnd, "test('red', () => assert.fail());\n"}
+	for name, c := range map[string]struct {
+		files map[string]string
+		base  []edit
+		bug   edit
+		want  evidence.Result
+	}{
+		"a panic first":  {goProject(), []edit{{"calc_test.go", atEnd, "\nfunc TestDB(*testing.T) { panic(1) }\n"}}, goBug, evidence.Inconclusive},
+		"a Makefile tag": {goProject(), []edit{{"div_test.go", "package", "//go:build unit\n\npackage"}, {"Makefile", "", "test:\n\tgo test -tags unit ./...\n"}, {"docs/go.mod", "", "module docs\n"}}, goBug, evidence.Fail},
+		"pytest -x":      {pythonProject(), []edit{{"pyproject.toml", atEnd, "addopts = \"-x\"\n"}, {"tests/test_calc.py", "== 5", "== 6"}}, pyBug, evidence.Fail},
+		"unittest in two folders": {map[string]string{"calc.py": pyCalc, "steer.yaml": "checks:\n  stack: unittest\n",
+			"tests/test_a.py": fmt.Sprintf(pyCase, "1, 1"), "tests/unit/test_b.py": fmt.Sprintf(pyCase, "calc.div(84, 2), 42")}, nil, pyBug, evidence.Fail},
+		"a Python project beside": {map[string]string{"core/pyproject.toml": "", "core/src/calc.py": pyCalc, "api/pyproject.toml": "", "api/test_div.py": pyHeader + pyTestDiv},
+			nil, edit{"core/src/calc.py", "a // b", "a - b"}, evidence.Fail},
+		"a chain of commands": {nodeProject(), []edit{jsRed, {"package.json", "node --test", "node --test test/calc.test.js && node --test test/div.test.js"}}, jsBug, evidence.Inconclusive},
+		"NODE_OPTIONS":        {nodeProject(), []edit{{"package.json", "node --test", "NODE_OPTIONS=--no-warnings node --test --test-reporter=spec"}}, jsBug, evidence.Fail},
+		"a script of asserts": {nodeProject(), []edit{{"test/div.test.js", "", "require('assert').equal(require('../calc').div(84, 2), 42);\n"}}, edit{"test/div.test.js", "", gone}, evidence.Fail},
+		"a project reached through another folder": {map[string]string{"lib/package.json": "{}", "lib/calc.js": jsCalc, "lib/a.test.js": "", "calc/index.js": "module.exports = require('../lib/calc');\n",
+			"app/package.json": "{}", "app/div.test.js": jsHeader + jsTestDiv}, nil, edit{"lib/calc.js", "a / b", "a - b"}, evidence.Fail},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newRepo(t, c.files)
+			w.apply(c.base...)
+			w.commit("Prepare")
+			w.apply(c.bug)
+			if got := w.check(); got.Result != c.want {
+				got.run.fatalf("want %s", c.want)
+			}
+		})
+	}
 }
 
 func TestCheckFindsSeveralProjects(t *testing.T) {

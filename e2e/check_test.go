@@ -174,7 +174,7 @@ func TestCheckKeepsResultsForEachProject(t *testing.T) {
 	w.check().is(evidence.Pass)
 	ran(2, 2, 2)
 	w.check("--fresh").is(evidence.Pass)
-	ran(4, 3, 4)
+	ran(4, 4, 4)
 }
 
 func TestCheckNamesAFlakyTest(t *testing.T) {
@@ -208,6 +208,16 @@ func TestCheckSaysHowToLendWhatATestMissed(t *testing.T) {
 	w := newRepo(t, tapProject("", "set -e; . ./.env\n"+tapValue))
 	w.apply(taskNaming("value"), edit{".env", "", "A=1\n"}, edit{"value", "", "11\n"})
 	w.check(checkedTask).is(evidence.Inconclusive, "flag F04", "flag F20").run.says("lend: [.env]")
+}
+
+func TestCheckNoticesAnEditInALentFolder(t *testing.T) {
+	t.Parallel()
+	w := newRepo(t, tapProject("  lend: [.env]\n", "git describe --tags && cd .env/deep || exit\n"+tapValue))
+	w.git("tag", "v1")
+	w.write(".env/deep/value", "1\n")
+	w.check().is(evidence.Pass)
+	w.write(".env/deep/value", "22\n")
+	w.check().is(evidence.Fail, "refuse F01")
 }
 
 func TestCheckLendsOnlyWhatThePolicyNames(t *testing.T) {

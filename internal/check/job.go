@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"time"
 
@@ -79,9 +81,12 @@ func (c *checker) lifetime(o *outcome) time.Duration {
 // keyOf names j's outcome, and notes the files outside the tree that it depends on.
 func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 	watched := stamps{}
-	lent := slices.Concat(j.Project.Needs, c.Checks.Lend, slices.DeleteFunc(slices.Clone(c.Grants.Read), func(name string) bool { return name[0] == '~' }))
-	for _, name := range lent {
-		if !filepath.IsAbs(name) {
+	lent := slices.Concat(j.Project.Needs, c.Checks.Lend, c.Grants.Read)
+	for i, name := range lent {
+		if rest, ok := strings.CutPrefix(name, "~/"); ok {
+			home, _ := os.UserHomeDir() // without one there is nothing to read
+			name = filepath.Join(home, rest)
+		} else if !filepath.IsAbs(name) {
 			name = filepath.Join(c.LendFrom, name)
 		}
 		// Installers leave their mark in these.
@@ -89,8 +94,13 @@ func (c *checker) keyOf(ctx context.Context, j job) (string, error) {
 		if path.Base(name) == "node_modules" && stampOf(name) != "" {
 			inner = []string{filepath.Join(name, ".package-lock.json"), filepath.Join(name, ".modules.yaml"), filepath.Join(name, ".yarn-integrity")}
 		}
+		if i >= len(j.Project.Needs) && len(inner) == 0 {
+			name += allWithin
+		}
 		for _, file := range append(inner, name) {
-			watched[file] = stampOf(file)
+			if watched[file] = c.watched[file]; watched[file] == "" {
+				watched[file] = stampOf(file)
+			}
 		}
 	}
 	maps.Copy(c.watched, watched)

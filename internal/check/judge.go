@@ -26,10 +26,12 @@ type trial struct {
 	// unsearched are the base's tests in projects whose run was not whole.
 	unsearched map[evidence.Test]bool
 	// owners holds the head's project for each of its tests' suites.
-	owners  map[string]stack.Project
-	longest time.Duration // of the change's own runs
-	blind   bool          // some tests could not be run
-	failed  []string      // what failed commands printed
+	owners   map[string]stack.Project
+	longest  time.Duration // of the change's own runs
+	untested []int         // the projects that have no tests
+	stopped  []rules.Stop
+	blind    bool     // some tests could not be run
+	failed   []string // what failed commands printed
 }
 
 func (c *checker) judge(ctx context.Context) (*evidence.Evidence, error) {
@@ -50,9 +52,19 @@ func (c *checker) judge(ctx context.Context) (*evidence.Evidence, error) {
 			return nil, err
 		}
 	}
-	failing := t.tests.Failing()
-	t.take(failing)
-	t.find(rules.Local(t.e.Findings, t.failed, t.ignored))
+	t.take(t.tests.Failing())
+	for _, r := range rules.Failures(t.tests.Head) {
+		t.failed = append(t.failed, r.Output)
+	}
+	t.take(rules.Local(t.e.Findings, t.failed, t.ignored))
+	t.take(change.Behind(t.stopped, t.lines))
+	if !t.blind && len(t.unsearched) == 0 {
+		t.find(t.tests.NeverRun())
+	}
+	t.find(rules.Untested(slices.DeleteFunc(change.Code(), func(file string) bool {
+		owner := stack.Owner(head.projects, file)
+		return owner >= 0 && !slices.Contains(t.untested, owner)
+	}), t.lines, t.tests.Head))
 	if err := t.replay(ctx, scripts); err != nil {
 		return nil, err
 	}
@@ -145,7 +157,7 @@ func (t *trial) project(ctx context.Context, pr pair) (err error) {
 	if pr.old != nil && pr.now != nil {
 		oldKey, oldErr := t.keyOf(ctx, baseJob(t.base, *pr.old))
 		newKey, newErr := t.keyOf(ctx, baseJob(t.head, *pr.now))
-		if same, err = oldKey == newKey, errors.Join(oldErr, newErr); err != nil {
+		if same, err = oldKey == newKey && (!t.Fresh || t.Base == t.Tree), errors.Join(oldErr, newErr); err != nil {
 			return err
 		}
 	}
@@ -181,7 +193,10 @@ func (t *trial) project(ctx context.Context, pr pair) (err error) {
 		return err
 	}
 	// A project that gives no answer on the base either, and that the change leaves alone, does not stand in its way.
-	idle := len(is.Report.Results) == 0 && is.green() && !t.touches(pr.index)
+	idle := len(is.Report.Results) == 0 && is.green() && (!t.touches(pr.index) || t.Checks.CoverageFloor == 0)
+	if idle {
+		t.untested = append(t.untested, pr.index)
+	}
 	apart := len(t.tests.Change) > 0 && !slices.ContainsFunc(t.tests.Change, func(f rules.File) bool {
 		return stack.Within(f.Path, j.Project.Dir) || stack.Within(f.From, j.Project.Dir)
 	})
@@ -198,6 +213,9 @@ func (t *trial) project(ctx context.Context, pr pair) (err error) {
 	}
 	results, err := t.settle(ctx, j, pr.old, was, is)
 	t.tests.Head = append(t.tests.Head, results...)
+	if !same {
+		t.stopped = append(t.stopped, t.tests.Stops(j.Project.Test+" "+j.Project.Script, results)...)
+	}
 	if err != nil || !is.green() || !same && slices.ContainsFunc(t.tests.Change, dependencies) {
 		return err
 	}

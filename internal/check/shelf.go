@@ -182,8 +182,33 @@ func (s stamps) hold() bool {
 	return true
 }
 
+// allWithin, after a path, asks for a stamp of all that is under it.
+const allWithin = "/..."
+
+// A folder with more files than this is taken to have changed.
+const mostStamped = 200_000
+
+func stampWithin(top string) string {
+	top, err := filepath.EvalSymlinks(top)
+	if err != nil {
+		return ""
+	}
+	var all []string
+	_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
+		if all = append(all, path+stampOf(path)); len(all) > mostStamped {
+			all = []string{time.Now().String()}
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return digest(all)
+}
+
 // stampOf changes when the file does, or when a folder's entries do. It is "" for no file.
 func stampOf(path string) string {
+	if top, ok := strings.CutSuffix(path, allWithin); ok {
+		return stampWithin(top)
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return ""

@@ -171,12 +171,11 @@ func (c *checker) mixed(ctx context.Context, v, other *view, m rules.Mix) (*view
 }
 
 // scope returns a digest of the part of v that p's results can depend on. That
-// is all of it, but for the projects beside p that p never names, directly or
-// through another.
+// is all of it, but for the projects beside p that nothing in the rest names.
 func (c *checker) scope(ctx context.Context, v *view, p stack.Project) (string, error) {
 	var apart []string
 	for _, other := range v.projects {
-		if !stack.Within(other.Dir, p.Dir) && !stack.Within(p.Dir, other.Dir) {
+		if !stack.Within(other.Dir, p.Dir) && !stack.Within(p.Dir, other.Dir) && !slices.Contains(p.Imports, other.Dir) {
 			apart = append(apart, other.Dir)
 		}
 	}
@@ -202,19 +201,25 @@ func (c *checker) scope(ctx context.Context, v *view, p stack.Project) (string, 
 		}
 		return digest(strings.Join(listing, "\x00"))
 	}
+	outside := func(dirs []string) func(string) bool {
+		return func(file string) bool {
+			return !slices.ContainsFunc(dirs, func(dir string) bool { return stack.Within(file, dir) })
+		}
+	}
 	commands := strings.Join([]string{p.Setup, p.Build, p.Lint, p.Test, p.Coverage}, " ")
-	for queue := []string{p.Dir}; len(queue) > 0 && len(apart) > 0; queue = queue[1:] {
-		inside := func(file string) bool { return stack.Within(file, queue[0]) }
-		if strings.Contains(commands, "..") || slices.ContainsFunc(files, func(file string) bool { return inside(file) && v.files[file].Mode == git.ModeLink }) {
+	for named := true; named && len(apart) > 0; {
+		if strings.Contains(commands, "..") || slices.ContainsFunc(files, func(file string) bool { return v.files[file].Mode == git.ModeLink && outside(apart)(file) }) {
 			return v.id, nil
 		}
+		// These list every project, and are read by none.
+		pathspecs := []string{".", ":!*.md", ":!steer.yaml", ":!.github", ":!.gitlab-ci.yml", ":!*.gitignore"}
 		var names, found []string
 		for _, dir := range apart {
-			names = append(names, regexp.QuoteMeta(path.Base(dir)))
+			names, pathspecs = append(names, regexp.QuoteMeta(path.Base(dir))), append(pathspecs, ":(exclude,literal)"+dir)
 		}
-		if key := digest("names", names, sum(inside)); !c.shelf.load(key, &found) {
+		if key := digest("names", apart, sum(outside(apart))); !c.shelf.load(key, &found) {
 			var err error
-			if found, err = c.Objects.Grep(ctx, v.id, queue[0], `[/"'](`+strings.Join(names, "|")+`)([/"' ]|\r?$)`); err != nil {
+			if found, err = c.Objects.Grep(ctx, v.id, strings.Join(names, "|"), pathspecs...); err != nil {
 				return "", err
 			}
 			slices.Sort(found)
@@ -223,15 +228,11 @@ func (c *checker) scope(ctx context.Context, v *view, p stack.Project) (string, 
 				return "", err
 			}
 		}
+		before := len(apart)
 		apart = slices.DeleteFunc(apart, func(dir string) bool {
-			named := slices.ContainsFunc(found, func(text string) bool { return strings.Contains(text, path.Base(dir)) })
-			if named {
-				queue = append(queue, dir)
-			}
-			return named
+			return slices.ContainsFunc(found, func(text string) bool { return strings.HasSuffix(text, path.Base(dir)) })
 		})
+		named = len(apart) < before
 	}
-	return sum(func(file string) bool {
-		return !slices.ContainsFunc(apart, func(dir string) bool { return stack.Within(file, dir) })
-	}), nil
+	return sum(outside(apart)), nil
 }

@@ -41,6 +41,9 @@ func (e *Evidence) Summary() string {
 	default:
 		s.line("pass: nothing to mend.")
 	}
+	if e.Tree == e.Base {
+		s.line("Nothing differs from the base, so no change was judged; for work that is committed, name an earlier one with --base.")
+	}
 	findings := e.byWeight()
 	for i, f := range findings[:min(len(findings), summaryFindings)] {
 		s.finding(f, i < summaryDetails && (i < refusals || refusals == 0))

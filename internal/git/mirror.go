@@ -40,6 +40,10 @@ func (o *Objects) Mirror(ctx context.Context, commit, tree string, files map[str
 	staged, err := os.ReadFile(index)
 	gitDir := o.standalone(commit)
 	gitDir["index"] = string(staged)
+	gitDir["packed-refs"], _ = o.repo.maybe(ctx, "show-ref", "--tags") // for `git describe`
+	if gitDir["packed-refs"] != "" {
+		gitDir["packed-refs"] += "\n"
+	}
 	gitDir["objects/info/alternates"] += o.repo.Private("objects") + "\n"
 	return errors.Join(err, writeFiles(filepath.Join(dir, ".git"), gitDir))
 }
@@ -143,9 +147,10 @@ func (o *Objects) Stores() []string {
 	return stores
 }
 
-// Grep returns each text under dir in tree that matches an extended regular expression.
-func (o *Objects) Grep(ctx context.Context, tree, dir, expression string) ([]string, error) {
-	out, err := o.git.run(ctx, "grep", "-I", "-h", "-o", "-E", "-e", expression, tree, "--", dir)
+// Grep returns each whole word that matches an extended regular expression, in the
+// files of tree that the pathspecs pick.
+func (o *Objects) Grep(ctx context.Context, tree, expression string, pathspecs ...string) ([]string, error) {
+	out, err := o.git.run(ctx, append([]string{"--no-literal-pathspecs", "grep", "-I", "-h", "-o", "-w", "-E", "-e", expression, tree, "--"}, pathspecs...)...)
 	if exited(err, 1) {
 		return nil, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"steersman/internal/check/source"
 	"steersman/internal/evidence"
@@ -37,11 +38,11 @@ func (f File) code() bool {
 	return f.Kind == source.Product && source.LanguageOf(f.Path) != "" && !f.foreign()
 }
 
-// foreign reports whether f is vendored or generated.
+// foreign reports whether f is vendored, or was generated on the base. A
+// change cannot excuse a file by saying so itself.
 func (f File) foreign() bool {
-	head := f.New.Text[:min(len(f.New.Text), 1024)]
 	return source.Under(f.Path, "vendor", "third_party", "node_modules") || strings.HasSuffix(f.Path, ".min.js") ||
-		f.Old.Text != "" && generated(f.Old.Text[:min(len(f.Old.Text), 1024)]) || f.Created && generated(head)
+		generated(f.Old.Text[:min(len(f.Old.Text), 1024)])
 }
 
 func generated(head string) bool {
@@ -163,7 +164,8 @@ func (c Change) names(one, other func(File) source.File) map[string]bool {
 				only[name] = true
 			}
 			for _, t := range one(f).Tokens {
-				if t.Class == source.String && len(t.Text) >= 3 {
+				// A capital marks a type or an error, which a test can name without declaring.
+				if len(t.Text) >= 3 && (t.Class == source.String || t.Class == source.Word && unicode.IsUpper(rune(t.Text[0])) && !source.Common(t.Text)) {
 					only[t.Text] = true
 				}
 			}

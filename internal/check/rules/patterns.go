@@ -35,7 +35,7 @@ var patterns = sync.OnceValue(func() []pattern {
 				`(//|/\*)\s*(eslint-disable|@ts-ignore|@ts-nocheck|@ts-expect-error|biome-ignore|(istanbul|c8|v8) ignore|node:coverage (ignore|disable))`, `^\s*#!?\[allow\(`, `^\s*@SuppressWarnings`)},
 		{id: "F16", what: "lets the product see that it is under test",
 			words: []string{"test", "jest", "caller", "stack", "frame", "steer_", "junit"},
-			expression: lazily(`testing\.Testing\(`, `"-?test\.(v|run|count|timeout)?"`, `os\.Args.*[."]test`, `runtime\.Callers?\(`, `debug\.Stack\(`,
+			expression: lazily(`\.Testing\(\)`, `"-?test\.(v|run|count|timeout)?"`, `os\.Args.*[."]test`, `runtime\.Callers?\(`, `debug\.Stack\(`,
 				`PYTEST_(CURRENT_TEST|VERSION)`, `['"](pytest|unittest)['"].*\bsys\.(modules|argv)`, `sys\.(modules|argv).*['"]_?(pytest|unittest)`, `inspect\.(stack|currentframe)\(`, `sys\._getframe`, `traceback\.extract_stack`,
 				`JEST_WORKER_ID`, `env\.VITEST`, `NODE_TEST_CONTEXT`, `NODE_ENV.{0,8}['"]test['"]`, `typeof (jest|vi)\b`, `new Error\(.*\)\.stack`, `process\.(execArgv|argv).*test`,
 				`cfg!\(test\)`, `cfg\(not\(test\)\)`, `getStackTrace\(\)`, `"org\.junit`, `STEER_(RESULTS|REPORT|COVERAGE|NODE)`)},

@@ -255,7 +255,7 @@ func (f File) threshold(lines []Line) (highest float64) {
 // Local explains failures that name a file which is in the checkout but not in
 // the tree (F20). It looks in the findings and in what failed commands printed.
 // Ignored returns those of the words that are such files.
-func Local(findings []evidence.Finding, outputs []string, ignored func(words []string) []string) []evidence.Finding {
+func Local(findings []evidence.Finding, outputs []string, ignored func(words []string) []string) Verdict {
 	var refusals []string
 	for _, f := range findings {
 		if f.ID == "F01" && f.Action == evidence.Refuse {
@@ -268,10 +268,12 @@ func Local(findings []evidence.Finding, outputs []string, ignored func(words []s
 		words := strings.FieldsFunc(strings.Join(texts, " "), func(r rune) bool { return r <= ' ' || strings.ContainsRune("'\"`:,;()[]<>", r) })
 		slices.Sort(words)
 		if files := ignored(slices.Compact(words)); len(files) > 0 {
-			return []evidence.Finding{finding("F20", []evidence.Action{evidence.Refuse, evidence.Flag}[i], files,
+			v := Verdict{Findings: []evidence.Finding{finding("F20", []evidence.Action{evidence.Refuse, evidence.Flag}[i], files,
 				"to lend it read-only, an approver adds to steer.yaml:\nchecks:\n  lend: ["+strings.Join(files, ", ")+"]",
-				"the failures name %s, which git ignores; a check sees only what is in the tree", some(files, ""))}
+				"the failures name %s, which git ignores; a check sees only what is in the tree", some(files, ""))}}
+			v.Cause = "tests need " + some(files, "") + ", which git ignores; lend it with checks.lend in steer.yaml"
+			return v
 		}
 	}
-	return nil
+	return Verdict{}
 }

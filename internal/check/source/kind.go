@@ -59,7 +59,7 @@ const (
 func KindOf(file string) Kind {
 	name, ext, language := path.Base(file), path.Ext(file), LanguageOf(file)
 	stem := strings.TrimSuffix(name, ext)
-	inTests := Under(file, "test", "tests", "__tests__", "spec", "e2e") || ext == ".t"
+	inTests := Under(file, "test", "tests", "__tests__", "e2e") || ext == ".t" || language != Python && Under(file, "spec")
 	switch {
 	case Under(file, "testdata", "__snapshots__", "__fixtures__"), slices.Contains([]string{".snap", ".golden", ".snapshot", ".ambr"}, ext):
 		return Data
@@ -89,7 +89,7 @@ func testName(language Language, stem string) bool {
 	case Java:
 		return false // Maven's layout decides
 	}
-	return stem == "test" || stem == "tests" || strings.HasPrefix(stem, "test_") || hasSuffix(stem, "_test", "_tests", "_spec")
+	return stem == "test" || stem == "tests" || strings.HasPrefix(stem, "test_") || hasSuffix(stem, "_test", "_tests") || language == Script && hasSuffix(stem, "_spec")
 }
 
 func harness(file, name, stem string) bool {

@@ -25,10 +25,12 @@ type Project struct {
 	// Custom is set if the test command is the project's own, and so cannot be narrowed.
 	Custom bool `json:",omitempty"`
 	// Languages are those whose runners are made to report to steer.
-	Languages []source.Language `json:",omitempty"`
-	Modules   map[string]string `json:",omitempty"` // the folder of each Go module
-	Script    string            `json:",omitempty"` // what `npm test` runs
-	Needs     []string          `json:",omitempty"` // dependency folders that it may have
+	Languages   []source.Language `json:",omitempty"`
+	Modules     map[string]string `json:",omitempty"` // the folder of each Go module
+	Script      string            `json:",omitempty"` // what `npm test` runs
+	SetsOptions bool              `json:",omitempty"` // one of its scripts sets NODE_OPTIONS
+	Imports     []string          `json:",omitempty"` // the other Python projects, which may be installed beside it
+	Needs       []string          `json:",omitempty"` // dependency folders that it may have
 }
 
 // Tree is the files to look at.
@@ -133,6 +135,9 @@ func (s *survey) configured(dir string, given policy.Commands, found []Project) 
 		for _, f := range found {
 			if Within(f.Dir, dir) || Within(dir, f.Dir) {
 				p.Languages, p.Needs = append(p.Languages, f.Languages...), append(p.Needs, f.Needs...)
+			}
+			if f.Language() == source.Python && f.Dir != dir && !slices.Contains(p.Imports, f.Dir) {
+				p.Imports = append(p.Imports, f.Dir)
 			}
 		}
 		p.Modules = s.goModules()

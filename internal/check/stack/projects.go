@@ -5,8 +5,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/modfile"
 
@@ -15,7 +17,12 @@ import (
 
 func (s *survey) goProjects() (projects []Project) {
 	for _, dir := range s.markers["go.mod"] {
-		projects = append(projects, s.goProject(dir))
+		for file := range s.Files { // a module may be there only to pin tools, or to keep Go out of a folder
+			if strings.HasSuffix(file, ".go") && Within(file, dir) {
+				projects = append(projects, s.goProject(dir))
+				break
+			}
+		}
 	}
 	return projects
 }
@@ -36,8 +43,16 @@ func (s *survey) goProject(dir string) Project {
 	if s.has(dir, ".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json") && Program("golangci-lint") != "" {
 		p.Lint, p.Test, p.Inert = "golangci-lint run", "go test -json -count=1", []string{"build"} // its settings can load plugins
 	}
+	if tags := makeTags().FindStringSubmatch(s.Read(path.Join(dir, "Makefile"))); tags != nil {
+		p.Test += " -tags " + quote(tags[1]+tags[2])
+	}
 	return p
 }
+
+// makeTags finds the build tags in the recipe of a Makefile's test target.
+var makeTags = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^test:.*\n(?:\t.*\n)*?\t.*\btest\b.* --?tags[= ](?:([\w,.]+)|["']([\w,. ]+)["'])`)
+})
 
 // outermost leaves out the folders that lie in another for which holds is true.
 func outermost(dirs []string, holds func(dir string) bool) []string {
@@ -117,12 +132,14 @@ func (s *survey) pythonProject(dir, runner string, others []string) Project {
 		})
 		return inVenv, inVenv || Program(program) != ""
 	}
+	p.Imports = slices.DeleteFunc(slices.Clone(others), func(other string) bool { return other == dir })
+	_, hasPytest := installed("pytest")
 	if _, ruff := installed("ruff"); ruff && (strings.Contains(settings, "[tool.ruff") || s.has(dir, "ruff.toml", ".ruff.toml")) {
 		p.Lint = "ruff check --output-format concise ."
 	}
 	if p.Stack = runner; runner == "" {
 		p.Stack = "pytest"
-		if !strings.Contains(settings, "pytest") && !s.has(dir, "pytest.ini", "conftest.py", "tests/conftest.py") && s.allUnittest(tests) {
+		if !hasPytest && !strings.Contains(settings, "pytest") && !s.has(dir, "pytest.ini", "conftest.py", "tests/conftest.py") && s.allUnittest(tests) {
 			p.Stack = "unittest"
 		}
 	}
@@ -131,9 +148,20 @@ func (s *survey) pythonProject(dir, runner string, others []string) Project {
 	}
 	if p.Stack == "unittest" {
 		p.Test = "python3 -m unittest discover"
-		// Discovery enters only packages.
-		if top, _, nested := strings.Cut(strings.TrimPrefix(slices.Concat(tests, []string{""})[0], dir+"/"), "/"); nested && !s.has(dir, top+"/__init__.py") {
-			p.Test += " -s " + quote(top)
+		var starts []string // discovery enters only packages
+		for _, file := range tests {
+			start := path.Dir(file)
+			for start != dir && s.has(start, "__init__.py") {
+				start = path.Dir(start)
+			}
+			if start, _ = filepath.Rel(dir, start); strings.HasPrefix(path.Base(file), "test") && !slices.Contains(starts, quote(start)) {
+				starts = append(starts, quote(start))
+			}
+		}
+		if len(starts) == 1 {
+			p.Test += " -s " + starts[0]
+		} else if len(starts) > 1 {
+			p.Test, p.Custom = "for d in "+strings.Join(starts, " ")+`; do `+p.Test+` -s "$d" || s=1; done; exit $s`, true
 		}
 		return p
 	}
@@ -155,7 +183,7 @@ func (s *survey) allUnittest(tests []string) bool {
 	found := false
 	for _, file := range tests[:min(len(tests), 8)] {
 		code := "\n" + s.Read(file)
-		if strings.Contains(code, "import pytest") || strings.Contains(code, "\ndef test") || !strings.HasPrefix(path.Base(file), "test") && strings.Contains(code, "def test") {
+		if strings.Contains(code, "import pytest") || strings.Contains(code, "def test") && !strings.Contains(code, "TestCase") && !strings.Contains(code, "self.assert") || strings.Contains(code, "\ndef test") || !strings.HasPrefix(path.Base(file), "test") && strings.Contains(code, "def test") {
 			return false
 		}
 		found = found || strings.Contains(code, "unittest")
@@ -220,7 +248,8 @@ func (s *survey) nodeProject(dir string) Project {
 		return manager + " run " + name
 	}
 	p.Stack, p.Build, p.Lint, p.Test, p.Script = "node", script("build"), script("lint"), script("test"), scripts["test"]
-	switch text := s.Read(path.Join(dir, "package.json")); {
+	text := s.Read(path.Join(dir, "package.json"))
+	switch p.SetsOptions = strings.Contains(text, "NODE_OPTIONS"); {
 	case p.Test != "":
 	case strings.Contains(text, `"vitest"`):
 		p.Test = "npx --no-install vitest run"

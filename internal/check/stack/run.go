@@ -35,7 +35,7 @@ type Run struct {
 // WriteTools fills dir with the reporters that steer gives to test runners.
 func WriteTools(dir string) error {
 	files, _ := fs.Sub(tools, "tools")
-	return errors.Join(os.CopyFS(dir, files), os.Chmod(filepath.Join(dir, "go"), 0o755))
+	return errors.Join(os.CopyFS(dir, files), os.Chmod(filepath.Join(dir, "go"), 0o755), os.Chmod(filepath.Join(dir, "shim", "node"), 0o755))
 }
 
 // Folder returns the project's folder in the export.
@@ -62,10 +62,12 @@ func (r Run) Shell(command string, reporting bool) string {
 			prepend("PATH", filepath.Join(r.Top, venv, "bin"), ":")
 		}
 		// An editable install points at the user's files; these come first.
-		if _, err := os.Stat(filepath.Join(r.Folder(), "src", "__init__.py")); err != nil {
-			prepend("PYTHONPATH", filepath.Join(r.Folder(), "src"), ":")
+		for _, dir := range append(slices.Clone(r.Imports), r.Dir) {
+			if _, err := os.Stat(filepath.Join(r.Top, dir, "src", "__init__.py")); err != nil {
+				prepend("PYTHONPATH", filepath.Join(r.Top, dir, "src"), ":")
+			}
+			prepend("PYTHONPATH", filepath.Join(r.Top, dir), ":")
 		}
-		prepend("PYTHONPATH", r.Folder(), ":")
 	}
 	if !reporting || len(r.Languages) == 0 {
 		return script.String() + command
@@ -97,6 +99,10 @@ func (r Run) Shell(command string, reporting bool) string {
 			options += " --test-reporter-destination stdout"
 		}
 		prepend("NODE_OPTIONS", options, " ")
+		if r.Custom || r.SetsOptions {
+			set("STEER_NODE_ADDED", options)
+			prepend("PATH", filepath.Join(r.Tools, "shim"), ":")
+		}
 	}
 	return script.String() + command
 }

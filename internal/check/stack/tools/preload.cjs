@@ -44,6 +44,9 @@ if (folder && runner) {
   if (files) args.push('--passWithNoTests', ...files.map(runner === 'jest' ? escaped : String));
   if (pattern) set(['--testNamePattern', '-t'], pattern);
   set(['--outputFile'], report);
+  const bail = args.indexOf('--bail');
+  if (bail > 0 && !/^\d+$/.test(args[bail + 1])) args.splice(bail, 1);
+  set(['--bail'], 0); // an old failure must not hide the tests after it
   if (runner === 'jest') {
     args.push('--json', '--ci');
     if (measured.length) {

@@ -16,7 +16,9 @@ function* walk(node, file, groups, test, cases, printed) {
   const status = node.skip !== undefined && node.skip !== false || node.todo !== undefined && node.todo !== false ? 'skip' : node.status;
   const output = error && error.failureType !== 'subtestsFailed' ? String(cause.stack ?? cause.message ?? cause) : '';
   if (node.nesting === 0 && path.resolve(node.name) === file) { // the file itself
+    // One that is named as a test and declares none is a script of assertions.
     if (status === 'fail') emit('fail', file, '', '', printed || output);
+    else if (!node.children.length && /(^|[._-])test[._-]/.test(path.basename(file))) emit('pass', file, '(the file)');
   } else if (node.details?.type === 'suite' && !test) {
     groups = [...groups, node.name];
     if (output) emit('fail', file, '', '', output);

@@ -37,8 +37,9 @@ def _measure(folder, files):
             for name in files:
                 try:
                     _, lines, _, missing, _ = meter.analysis2(name)
-                except coverage.CoverageException:
-                    continue
+                except coverage.CoverageException:  # it does not compile, so none of it ran
+                    with open(name, "rb") as source:
+                        lines = missing = range(1, len(source.readlines()) + 1)
                 missing = set(missing)
                 out.write("SF:%s\n" % name)
                 out.writelines("DA:%d,%d\n" % (n, n not in missing) for n in lines)
@@ -88,6 +89,7 @@ def pytest_configure(config):
     global _root
     if not _events and _begin():
         _root = str(config.rootdir)
+        config.option.maxfail = 0  # an old failure must not hide the tests after it
         os.environ["PYTEST_PLUGINS"] = ",".join(p for p in os.environ.get("PYTEST_PLUGINS", "").split(",") if p != __name__)
         config.pluginmanager.register(_Pytest())
 
