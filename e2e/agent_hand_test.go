@@ -20,12 +20,15 @@ func TestSteerAgentWorksByHandAndCommits(t *testing.T) {
 	w.write(".git/hooks/pre-commit", "#!/bin/sh\necho the user\\'s hook ran\n")
 	must(t, os.Chmod(w.path(".git/hooks/pre-commit"), 0o755))
 	w.toGate(2)
+	w.git("config", "filter.crypt.clean", "rev")
 	config := w.read(".git/config")
 	script, tries := w.trespasses()
 	script += `try settings 'mkdir -p .claude && touch .claude/settings.local.json'
 try moved 'mv .git old'
 try shipped 'steer task handback list-2 --reason r'
-git config core.fsmonitor planted
+echo '*.secret filter=crypt' >>.git/info/attributes; echo plain >a.secret
+try unfiltered 'git add a.secret'; rm a.secret
+git config core.editor planted
 set -e
 echo note >"$HOME/conversation"
 git switch -qc feature
@@ -34,7 +37,7 @@ STEER_TASK=list-1 sh do-task.sh
 git add -A && git commit -qm "Work on it"
 steer task submit list-1
 `
-	w.byHand(script).exits(3).says(all(append(tries, "settings", "moved", "shipped"), ": failed")...).says("the user's hook ran", "gate 1")
+	w.byHand(script).exits(3).says(all(append(tries, "settings", "moved", "shipped", "unfiltered"), ": failed")...).says("the user's hook ran", "gate 1")
 	if got := w.git("log", "-1", "--format=%s by %an%d"); got != "Work on it by Tester (HEAD -> feature)" || w.read(".git/config") != config {
 		t.Fatalf("the last commit is %q, and git's config:\n%s", got, w.read(".git/config"))
 	}

@@ -201,7 +201,7 @@ func TestAnOutageIsAWaitAndSpendsNoAttempt(t *testing.T) {
 	w := newProject(t, 2)
 	w.confining("full", "landlock")
 	w.grantAgent("agent:\n  patience: 300ms\n")
-	w.steer("ship", "--all", "--agent-cmd", "echo try later; exit 75").exits(3).says("waiting", "try later", "no attempt was spent").neverSays("attempt 2", taskID(2))
+	w.steer("ship", "--all", "--agent-cmd", "echo try later | tee begun; exit 75").exits(3).says("waiting", "try later", "no attempt was spent").neverSays("attempt 2", taskID(2))
 	var shown struct {
 		Loop struct {
 			State              string
@@ -212,7 +212,9 @@ func TestAnOutageIsAWaitAndSpendsNoAttempt(t *testing.T) {
 	if l := shown.Loop; l.State != "waiting_time" || l.Attempts != 1 || l.Failures != 0 {
 		t.Fatalf("the loop is %+v", l)
 	}
-	w.shipBy(`if grep -q 'You were interrupted'; then rm half && ` + agent + `; else touch half; exit 75; fi`).exits(3).says("gate 1").neverSays("attempt 2")
+	w.shipBy(`brief=$(cat)
+case $brief in *'You were interrupted'*) rm begun && `+agent+`; exit; esac
+git apply $(echo "$brief" | grep 'previous.patch$') && cat begun; exit 75`).exits(3).says("try later", "gate 1").neverSays("attempt 2")
 }
 
 func TestAnAttemptEndsAtItsTime(t *testing.T) {

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/sandbox"
@@ -36,6 +35,8 @@ type Launch struct {
 	// afterwards, unless Keep is set.
 	Folder string
 	Keep   bool
+	// Furnish, if set, adds to a client's settings, given by their paths in its home, where the checkout has no hooks for it.
+	Furnish func(client string, files map[string][]byte) error
 
 	Rules policy.Agent // as WithSettings returns them
 	Lend  []string     // ignored files of Repo to show in a lent checkout, besides dependency folders
@@ -113,10 +114,6 @@ func (r *run) watch(ctx context.Context) (result Result, err error) {
 	story.end()
 	if result.Turns, result.OutOfTurns = story.turns, story.turns > story.most; result.OutOfTurns && ctx.Err() == nil {
 		return result, nil
-	}
-	if errors.Is(err, sandbox.ErrNotFound) && r.Client != "" {
-		c := r.clients[0]
-		return result, fault.Input("%s is not installed, or not on PATH", c.name).Next("npm install -g %s", c.npm)
 	}
 	result.Denials = slices.DeleteFunc(result.Denials, func(d sandbox.Denial) bool {
 		return d.Kind == "host" && slices.ContainsFunc(r.clients, func(c *client) bool { return slices.Contains(c.chatter, d.Target) })

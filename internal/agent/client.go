@@ -13,6 +13,7 @@ type client struct {
 	folder, moved string
 	// Of its folder, settings are copied, and shelves are shown read-only.
 	settings, shelves []string
+	hooks             string // the file, in a project's folder of the same name, that names hooks
 	// login is the file there that it rewrites, and tokens are the parts that a refresh changes.
 	login  string
 	tokens []string
@@ -28,7 +29,7 @@ type client struct {
 }
 
 var clients = []*client{{
-	name: "claude", npm: "@anthropic-ai/claude-code", folder: ".claude", moved: "CLAUDE_CONFIG_DIR",
+	name: "claude", npm: "@anthropic-ai/claude-code", folder: ".claude", moved: "CLAUDE_CONFIG_DIR", hooks: "settings.json",
 	settings: []string{"settings.json", "CLAUDE.md", "keybindings.json"},
 	shelves:  []string{"agents", "commands", "rules", "skills"},
 	login:    ".credentials.json",
@@ -44,14 +45,14 @@ var clients = []*client{{
 	},
 	read: readClaude,
 }, {
-	name: "codex", npm: "@openai/codex", folder: ".codex", moved: "CODEX_HOME",
+	name: "codex", npm: "@openai/codex", folder: ".codex", moved: "CODEX_HOME", hooks: "hooks.json",
 	settings: []string{"config.toml", "*.config.toml", "hooks.json", "AGENTS.md", "AGENTS.override.md"},
 	shelves:  []string{"prompts"},
 	login:    "auth.json",
 	tokens:   []string{"tokens.id_token", "tokens.access_token", "tokens.refresh_token", "last_refresh"},
 	env:      []string{"OPENAI_*", "CODEX_API_KEY"},
 	hosts:    []string{"api.openai.com", "chatgpt.com", "auth.openai.com"},
-	chatter:  []string{"ab.chatgpt.com", "raw.githubusercontent.com"},
+	chatter:  []string{"ab.chatgpt.com", "github.com", "api.github.com", "raw.githubusercontent.com"},
 	headless: func(flags, writable []string, nests bool) []string {
 		// Its own sandbox stays on. The network is left to ours, which lets steer reach its socket.
 		own := []string{"--sandbox", "workspace-write", "--config", "sandbox_workspace_write.network_access=true"}
@@ -65,7 +66,7 @@ var clients = []*client{{
 	},
 	read: readCodex,
 }, {
-	name: "gemini", npm: "@google/gemini-cli", folder: ".gemini", moved: "GEMINI_CLI_HOME",
+	name: "gemini", npm: "@google/gemini-cli", folder: ".gemini", moved: "GEMINI_CLI_HOME", hooks: "settings.json",
 	settings: []string{"settings.json", "GEMINI.md", ".env", "google_accounts.json", "installation_id", "trustedFolders.json"},
 	shelves:  []string{"commands", "skills"},
 	login:    "oauth_creds.json",

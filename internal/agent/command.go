@@ -15,10 +15,23 @@ import (
 	"steersman/internal/sandbox"
 )
 
-// CheckClient refuses a Launch.Client that names no known client.
+// CheckClient refuses a Launch.Client that names no known client, or one that is not installed.
 func CheckClient(line string) error {
-	_, _, err := parseClient(line)
+	c, _, err := parseClient(line)
+	if err == nil && onPath(c.name) == c.name {
+		return fault.Input("%s is not installed, or not on PATH", c.name).Next("npm install -g %s", c.npm)
+	}
 	return err
+}
+
+// onPath returns where a shell would find a program, or else the name as it is.
+func onPath(name string) string {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if found := filepath.Join(dir, name); !strings.Contains(name, "/") && filepath.IsAbs(dir) && exists(found) {
+			return found
+		}
+	}
+	return name
 }
 
 func parseClient(line string) (c *client, flags []string, err error) {
@@ -146,11 +159,7 @@ func (r *run) noteCall(words []string, depth int) (moved int) {
 
 // noteProgram opens a program or script together with what it is likely to load.
 func (r *run) noteProgram(path string) {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if found := filepath.Join(dir, path); !strings.Contains(path, "/") && filepath.IsAbs(dir) && exists(found) {
-			path = found
-		}
-	}
+	path = onPath(path)
 	actual, err := filepath.EvalSymlinks(path)
 	if err != nil || !r.outside(path) {
 		return

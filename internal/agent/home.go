@@ -109,22 +109,15 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 			}
 		}
 	}
-	if err := home.MkdirAll(c.folder, 0o700); err != nil {
-		return err
+	files := r.settingsOf(c)
+	if r.Furnish != nil && !r.hasHooks(c) {
+		if err := r.Furnish(c.name, files); err != nil {
+			return err
+		}
 	}
-	for _, pattern := range c.settings {
-		names, _ := fs.Glob(os.DirFS(c.source()), pattern) // the patterns are sound
-		for _, name := range names {
-			data, err := os.ReadFile(filepath.Join(c.source(), name))
-			if err != nil {
-				continue // a broken link, which the client would pass over too
-			}
-			if filepath.Ext(name) != ".md" {
-				r.followSettings(string(data))
-			}
-			if err := r.copyIn(home, filepath.Join(c.folder, name), data); err != nil {
-				return err
-			}
+	for name, data := range files {
+		if err := r.copyIn(home, name, data); err != nil {
+			return err
 		}
 	}
 	for _, name := range c.shelves {
@@ -135,10 +128,39 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 			}
 		}
 	}
-	if c.name == "claude" {
-		return copyClaudeState(home, c, r.Checkout)
+	return home.MkdirAll(c.folder, 0o700)
+}
+
+// settingsOf reads the user's settings of a client, by their paths in a home.
+func (r *run) settingsOf(c *client) map[string][]byte {
+	files := map[string][]byte{}
+	for _, pattern := range c.settings {
+		names, _ := fs.Glob(os.DirFS(c.source()), pattern) // the patterns are sound
+		for _, name := range names {
+			data, err := os.ReadFile(filepath.Join(c.source(), name))
+			if err != nil {
+				continue // a broken link, which the client would pass over too
+			}
+			if files[c.folder+"/"+name] = data; filepath.Ext(name) != ".md" {
+				r.followSettings(string(data))
+			}
+		}
 	}
-	return nil
+	if c.name == "claude" {
+		files[claudeState] = readClaudeState(c, r.Checkout)
+	}
+	return files
+}
+
+// hasHooks reports whether the checkout itself tells the client of steer's hooks.
+func (r *run) hasHooks(c *client) bool {
+	root, err := os.OpenRoot(r.Checkout)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	data, _ := ReadPlain(root, filepath.Join(c.folder, c.hooks), maxSettings)
+	return bytes.Contains(data, []byte("steer hook"))
 }
 
 // copyIn copies one of the user's settings. A home that is kept gets it again only
@@ -146,7 +168,7 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 func (r *run) copyIn(home *os.Root, name string, data []byte) error {
 	memo := filepath.Join(r.Folder, "copied", name)
 	last, _ := os.ReadFile(memo)
-	if _, err := home.Lstat(name); err == nil && bytes.Equal(last, digest(data)) {
+	if _, err := home.Lstat(name); data == nil || err == nil && (name == claudeState || bytes.Equal(last, digest(data))) {
 		return nil
 	}
 	return cmp.Or(disk.WriteIn(home, name, data, 0o600), disk.WriteCache(memo, digest(data)))
@@ -170,13 +192,14 @@ func (r *run) followSettings(settings string) {
 	}
 }
 
-// copyClaudeState copies the file in which Claude Code keeps the account, without
-// what it says of other projects. A home that has one keeps it.
-func copyClaudeState(home *os.Root, c *client, checkout string) error {
-	const name = ".claude.json"
-	data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv(c.moved), filepath.Dir(c.source())), name))
+// claudeState is where Claude Code keeps the account. It changes with every use.
+const claudeState = ".claude.json"
+
+// readClaudeState returns it without what it says of other projects, or nil.
+func readClaudeState(c *client, checkout string) []byte {
+	data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv(c.moved), filepath.Dir(c.source())), claudeState))
 	var state, projects map[string]json.RawMessage
-	if _, there := home.Lstat(name); there == nil || err != nil || json.Unmarshal(data, &state) != nil || state == nil {
+	if err != nil || json.Unmarshal(data, &state) != nil {
 		return nil
 	}
 	_ = json.Unmarshal(state["projects"], &projects) // there may be none
@@ -184,10 +207,8 @@ func copyClaudeState(home *os.Root, c *client, checkout string) error {
 	if own := projects[checkout]; own != nil {
 		state["projects"], _ = json.Marshal(map[string]json.RawMessage{checkout: own})
 	}
-	if data, err = json.Marshal(state); err != nil {
-		return err
-	}
-	return disk.WriteIn(home, name, data, 0o600)
+	data, _ = json.Marshal(state) // it came from JSON
+	return data
 }
 
 // finishHome makes steer, and what the command line names by ~, easy to find from the new home.

@@ -72,7 +72,10 @@ func (o *Objects) Shadow(ctx context.Context, dir string, fence Fence, say func(
 		return nil, err
 	}
 	s.seen.Agent = s.seen.User
-	return s, cmp.Or(RemoveAll(s.Dir), writeFiles(s.Dir, files), s.remember())
+	if err := RemoveAll(s.Dir); err != nil {
+		return nil, err
+	}
+	return s, cmp.Or(writeFiles(s.Dir, files), s.remember())
 }
 
 func (o *Objects) shadowFiles(ctx context.Context) (map[string]string, error) {
@@ -103,6 +106,12 @@ func (o *Objects) shadowFiles(ctx context.Context) (map[string]string, error) {
 	for _, key := range []string{"user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase", "core.hookspath"} {
 		if section, name, _ := strings.Cut(key, "."); settings[key] != "" {
 			files["config"] += "[" + section + "]\n" + name + " = " + strconv.Quote(settings[key]) + "\n"
+		}
+	}
+	// With no command, a required filter stops the commit of a file that it would have encrypted or moved to LFS.
+	for key := range settings {
+		if name, ok := strings.CutPrefix(key, "filter."); ok && strings.Contains(name, ".") {
+			files["config"] += "[filter " + strconv.Quote(name[:strings.LastIndexByte(name, '.')]) + "]\nrequired = true\n"
 		}
 	}
 	return files, err
@@ -245,7 +254,10 @@ func (s *Shadow) Close(ctx context.Context) error {
 	}
 	own := s.o.repo.user()
 	if tip, _ := s.git.line(ctx, "rev-parse", "--verify", "HEAD"); s.seen.Agent.Head == "" && isID(tip) && !s.o.Has(ctx, tip) {
-		if err := cmp.Or(s.fetch(ctx, tip, s.seen.User), s.keep(ctx, tip, "on a detached head")); err != nil {
+		if err := s.fetch(ctx, tip, s.seen.User); err != nil {
+			return err
+		}
+		if err := s.keep(ctx, tip, "on a detached head"); err != nil {
 			return err
 		}
 	}

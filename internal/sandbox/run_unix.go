@@ -107,7 +107,7 @@ func (j *job) attempt(ctx context.Context, level Level) (Result, error) {
 		return Result{}, err
 	}
 
-	r := Result{Exit: report.Exit, Level: level, Gaps: report.Gaps}
+	r := Result{Exit: report.Exit, Level: level, Gaps: append([]string{}, report.Gaps...), Denials: []Denial{}}
 	switch r.Limit = Limit(over); {
 	case over == "" && j.streams.overflowed:
 		r.Limit = OutputLimit

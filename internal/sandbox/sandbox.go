@@ -115,9 +115,9 @@ type Result struct {
 	Exit     int      `json:"exit"` // 128+N after signal N; never 0 after a limit
 	TimedOut bool     `json:"timed_out"`
 	Level    Level    `json:"level"`
-	Gaps     []string `json:"gaps,omitempty"`  // what this level could not enforce here
+	Gaps     []string `json:"gaps"`            // what this level could not enforce here
 	Limit    Limit    `json:"limit,omitempty"` // the limit that ended it; Denials explains it too
-	Denials  []Denial `json:"denials,omitempty"`
+	Denials  []Denial `json:"denials"`
 }
 
 // Denial is something that the command was refused. Hosts and limits are seen

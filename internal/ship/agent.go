@@ -16,6 +16,8 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/home"
+	"steersman/internal/install"
+	"steersman/internal/sandbox"
 	"steersman/internal/task"
 	"steersman/internal/text"
 )
@@ -122,6 +124,11 @@ func (d *docket) prepare(ctx context.Context) (briefing, error) {
 // runAgent gives the agent one attempt, and returns its work. That is nil if
 // the flight ended meanwhile, as it does when the agent hands the task back.
 func (d *docket) runAgent(ctx context.Context, opts Options) (*work, error) {
+	if !d.Unconfined { // so that a machine with no sandbox spends no attempt
+		if _, err := sandbox.Probe(ctx); err != nil {
+			return nil, err
+		}
+	}
 	b, err := d.prepare(ctx)
 	if err != nil {
 		return nil, err
@@ -181,6 +188,7 @@ func (d *docket) launchOf(ctx context.Context, opts Options) (agent.Launch, erro
 		Readable: []string{dir.previous()}, Writable: []string{dir.outbox()}, Hidden: []string{d.Store},
 		Stdout: d.Remarks, Stderr: d.Remarks, Remarks: d.Remarks, Handler: d.Supervise(d.home, dir.checkout()),
 	}
+	l.Furnish = install.IntoHome
 	l.Rules, err = agent.WithSettings(rules.ForAgent())
 	return l, err
 }
