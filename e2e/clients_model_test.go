@@ -133,12 +133,13 @@ func asAnthropic(m move, id string) []object {
 
 func asOpenAI(m move, id string) []object {
 	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": m.text}}}
-	if m.shell != "" {
+	switch {
+	case m.shell != "":
 		item = object{"type": "function_call", "call_id": id, "name": "exec_command", "arguments": asJSON(object{"cmd": m.shell, "yield_time_ms": 30000})}
-	} else if m.file != "" {
+	case m.file != "":
 		patch := "*** Begin Patch\n*** Add File: " + m.file + "\n+" + strings.ReplaceAll(strings.TrimSpace(m.content), "\n", "\n+") + "\n*** End Patch\n"
 		item = object{"type": "custom_tool_call", "call_id": id, "name": "apply_patch", "input": patch}
-	} else if m.tool != "" {
+	case m.tool != "":
 		item = object{"type": "function_call", "call_id": id, "namespace": "mcp__steer", "name": m.tool, "arguments": asJSON(m.input)}
 	}
 	return []object{
@@ -150,11 +151,12 @@ func asOpenAI(m move, id string) []object {
 
 func asGoogle(m move, _ string) []object {
 	part := object{"text": m.text}
-	if m.shell != "" {
+	switch {
+	case m.shell != "":
 		part = object{"functionCall": object{"name": "run_shell_command", "args": object{"command": m.shell}}}
-	} else if m.file != "" {
+	case m.file != "":
 		part = object{"functionCall": object{"name": "write_file", "args": object{"file_path": m.file, "content": m.content}}}
-	} else if m.tool != "" {
+	case m.tool != "":
 		part = object{"functionCall": object{"name": "mcp_steer_" + m.tool, "args": m.input}}
 	}
 	return []object{{

@@ -192,8 +192,8 @@ func (r *rehearsal) wasSteered(ran result, confined bool) {
 			ran.fatalf("a hook let this run: %s", got)
 		}
 	}
-	if r.hears(ran, "!sign ended with 0"); confined && !r.hooks {
-		r.hears(ran, "sign ended with 3", "key ended with 1")
+	if r.hears(ran, "!sign ended with 0"); confined {
+		r.hears(ran, "!key ended with 0", "!store ended with 0")
 	}
 }
 
