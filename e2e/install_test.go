@@ -130,7 +130,7 @@ func TestInstallWritesNothingIfAFileCannotBeMerged(t *testing.T) {
 	t.Parallel()
 	for _, bad := range [][3]string{
 		{".claude/settings.json", "{\n\"hooks\": {", "line 2"}, {".mcp.json", `{"mcpServers": []}`, "mcpServers should be an object"},
-		{".codex/config.toml", "[a", "toml"}, {"AGENTS.md", "\xff\xfeH\x00i\x00", "UTF-8"}, {"CLAUDE.md", "<!-- steer:begin -->\nMine\n", "has no end"},
+		{".codex/config.toml", "a = 1\n[a", "line 2"}, {"AGENTS.md", "\xff\xfeH\x00i\x00", "UTF-8"}, {"CLAUDE.md", "<!-- steer:begin -->\nMine\n", "has no end"},
 		{".cyberos/config.yaml", "gates: [", "yaml"},
 	} {
 		w := newRepo(t, map[string]string{bad[0]: bad[1]})

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -130,6 +131,10 @@ func (s serverFile) addTOML(source string) (string, error) {
 		Servers map[string]any `toml:"mcp_servers"`
 	}
 	if err := toml.Unmarshal([]byte(theirs), &settings); err != nil {
+		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := at.Position()
+			err = fmt.Errorf("line %d: %w", line, err)
+		}
 		return "", fault.Input("%w", err).Next("mend the file, and run the command again")
 	}
 	if settings.Servers["steer"] != nil {
