@@ -64,7 +64,7 @@ func (o *Objects) Advance(ctx context.Context, r *Repo, from, to string) error {
 	if _, err := os.Stat(filepath.Join(r.Dir, "index.lock")); err == nil {
 		return fault.Refuse("another git is at work, or one that died left %s", filepath.Join(r.Dir, "index.lock")).Next("wait, or remove that file")
 	}
-	if err := in.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !exited(err, 1) {
+	if err := in.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !saidNo(err) {
 		return err
 	}
 	if err := in.do(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", from, to); err != nil {

@@ -53,7 +53,7 @@ func (o *Objects) addAll(ctx context.Context, in invocation, index string) error
 			in.writable = append(in.writable, o.lfsDir())
 		}
 		// Or every unchanged file would be stored again, as the repository's copy cannot be touched.
-		if err := in.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !exited(err, 1) {
+		if err := in.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !saidNo(err) {
 			return err
 		}
 	}

@@ -151,7 +151,7 @@ func (o *Objects) Stores() []string {
 // files of tree that the pathspecs pick.
 func (o *Objects) Grep(ctx context.Context, tree, expression string, pathspecs ...string) ([]string, error) {
 	out, err := o.git.run(ctx, append([]string{"--no-literal-pathspecs", "grep", "-I", "-h", "-o", "-w", "-E", "-e", expression, tree, "--"}, pathspecs...)...)
-	if exited(err, 1) {
+	if saidNo(err) {
 		return nil, nil
 	}
 	return strings.Split(strings.TrimSpace(string(out)), "\n"), err

@@ -20,7 +20,7 @@ func (r *Repo) user() invocation {
 // maybe runs a query whose exit code 1 means "there is none".
 func (r *Repo) maybe(ctx context.Context, args ...string) (string, error) {
 	out, err := r.user().line(ctx, args...)
-	if exited(err, 1) {
+	if saidNo(err) {
 		return "", nil
 	}
 	return out, err

@@ -24,10 +24,10 @@ func (f *failure) Error() string {
 	return fmt.Sprintf("git %s: exit %d: %s", f.command, f.code, strings.TrimSpace(f.stderr))
 }
 
-// exited reports whether git ran and ended with code.
-func exited(err error, code int) bool {
+// saidNo reports whether git ran and ended with 1, which is an answer and no error.
+func saidNo(err error) bool {
 	f, ok := errors.AsType[*failure](err)
-	return ok && f.code == code
+	return ok && f.code == 1
 }
 
 // Steering names the variables that point git at another repository, index or

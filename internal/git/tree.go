@@ -106,7 +106,7 @@ func (o *Objects) Replay(ctx context.Context, base, changed, onto string) (tree 
 	switch {
 	case err == nil:
 		return answer[0], nil, nil
-	case exited(err, 1) && len(answer) > 1:
+	case saidNo(err) && len(answer) > 1:
 		return answer[0], answer[1:], nil
 	}
 	return "", nil, err
