@@ -64,6 +64,10 @@ func TestPipelineStages(t *testing.T) {
 	if tla := w.read("Flow.tla"); !strings.Contains(tla, "MODULE Flow") || !strings.Contains(tla, `<<"ready", "prepared">>`) {
 		t.Error(tla)
 	}
+	w.write("out/a", "a")
+	task("fs", "find_large", `"SEARCH_DIR": "out"`)
+	stage("compiler").exits(0)
+	stage("executor", "--all").exits(0)
 	task("cycle", "say", `"MESSAGE": "a"`)
 	stage("composer").exits(1).says(`no path from the state "stuck"`)
 	stage("compiler").exits(1)

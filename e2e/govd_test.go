@@ -46,6 +46,7 @@ func TestGovdPrincipalsTakeEffectAtOnce(t *testing.T) {
 	n.claim(token, claimOf("plain/wipe", withMessage)).exits(409) // neither costs anything
 	open := n.open(token, stat)
 	n.claim(token, stat).exits(200)
+	n.runs(token, "sys", "stat").exits(1).says("insufficient_credits (balance 0.0000, ")
 	n.claim(token, stat).exits(403).says("insufficient_credits", `"balance":"0.0000"`).neverSays("session_token")
 	w.steer("principal", "topup", "ci", "1.5", "--ref", "invoice-1").exits(0).says("1.5000")
 	n.send("POST", n.URL+"/budget/topup?token="+monitorToken, `{"actor": "ci", "credits": "9", "ref": "invoice-1"}`).exits(200).says("duplicate", "1.5000")

@@ -209,6 +209,9 @@ func TestFilePerks(t *testing.T) {
 	w.write("outside.txt", "first outside\n")
 	must(t, os.Symlink("../outside.txt", w.path("-d/link")))
 	w.confine("search", "grep", "SEARCH_DIR=-d", "PATTERN=^first").exits(0).says("a b.txt:1:first\n").neverSays("outside")
+	w.write("old/latin.txt", "caf\xe9 au lait\n")
+	w.confine("search", "grep", "SEARCH_DIR=old", "PATTERN=lait").exits(0).says("latin.txt:1:caf\uFFFD au lait")
+	w.confine("fs", "find_large", "SEARCH_DIR=/").exits(1).says("name a folder below it")
 	for _, pattern := range []string{"(?i)FIRST$", "absent|first", "(absent)?f.rst"} {
 		w.cooperate("search", "grep", "SEARCH_DIR=-d", "PATTERN="+pattern).exits(0).says(":1:first")
 	}
@@ -253,4 +256,38 @@ func TestCheckPerkLeavesTheRepositoryAlone(t *testing.T) {
 	w.write("list.txt", "")
 	w.confine("codebaseqc", "check", "PROJECT_DIR=.").exits(1).says(`"result": "fail"`, `"failed": 1`)
 	w.lacks(".git/steer/objects")
+}
+
+func TestGitPerksRefuseAPlantedRepository(t *testing.T) {
+	t.Parallel()
+	w := newRepo(t, map[string]string{"a.txt": "a\n"})
+	head := w.git("rev-parse", "HEAD")
+	snapshot := func(dir string) result { return w.confine("git_ops", "snapshot", "REPO_DIR="+dir, "MESSAGE=m") }
+	for name, content := range map[string]string{
+		"HEAD": "ref: refs/heads/main\n", "objects/x": "", "refs/x": "",
+		"config":  "[filter \"x\"]\nclean = \"touch ../.git/hooks/planted; cat\"\n",
+		"up/.git": "gitdir: ..\n", "up/.gitattributes": "* filter=x\n",
+		"twin/.git":      "gitdir: ../.git\n",
+		"tree/.git/HEAD": w.git("rev-parse", "HEAD") + "\n", "tree/.git/commondir": "../../.git\n", "tree/.git/gitdir": ".\n",
+	} {
+		w.write(name, content)
+	}
+	for _, dir := range []string{"up", "twin", "tree"} {
+		snapshot(dir).exits(2).says("belongs to another checkout")
+	}
+	w.lacks(".git/hooks/planted")
+	if w.git("rev-parse", "HEAD") != head {
+		t.Error("the branch moved")
+	}
+
+	w.git("init", "-q", "inner")
+	w.write("inner/b.txt", "b\n")
+	snapshot("inner").exits(0)
+	w.write("steer.yaml", "")
+	snapshot("inner").exits(2).says("inside a governed project")
+	w.git("worktree", "add", "-q", "nested")
+	snapshot("nested").exits(0)
+	w.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "./inner", "module")
+	w.write("module/c.txt", "c\n")
+	snapshot("module").exits(0).says(`"committed": true`)
 }

@@ -56,7 +56,7 @@ func (p *Perk) Bind(values map[string]string, dir string) (*Binding, error) {
 	for _, key := range keys {
 		in, value := inputs[key], values[key]
 		// An optional one is often relative to another key, and not to dir.
-		if in.namedAsPath(key) && value != "" && (in.Required || filepath.IsAbs(value)) {
+		if in.NamedAsPath(key) && value != "" && (in.Required || filepath.IsAbs(value)) {
 			if _, err := in.checkPath(value, dir); err == nil {
 				in.Grants = GrantRead
 				inputs[key] = in
@@ -173,6 +173,9 @@ func (b *Binding) grant(in Input, value string) error {
 		}
 		list := &r.Read
 		if b.repo, b.commits = repo, in.Grants == GrantGitWrite; b.commits {
+			if err := cmp.Or(mayWrite(repo.Root), mayCommit(repo)); err != nil {
+				return err
+			}
 			list = &r.Write
 		}
 		if *list = append(*list, repo.Root); !Within(repo.Common, repo.Root) {
@@ -217,6 +220,35 @@ func findRepo(dir string) (*git.Repo, error) {
 		repo.Common, err = filepath.EvalSymlinks(repo.Common)
 	}
 	return repo, err
+}
+
+// mayCommit refuses a repository that may have been planted. Its settings name
+// programs that git runs, and the sandbox guards only the repository it is told of.
+func mayCommit(repo *git.Repo) error {
+	own := filepath.Join(repo.Root, ".git")
+	sound := repo.Dir == own || filepath.Base(repo.Dir) != ".git" // a submodule's has another name
+	if repo.Dir != repo.Common {
+		data, _ := os.ReadFile(filepath.Join(repo.Dir, "gitdir")) // without it, it is no worktree
+		back := strings.TrimSpace(string(data))
+		if !filepath.IsAbs(back) {
+			back = filepath.Join(repo.Dir, back)
+		}
+		back, _ = filepath.EvalSymlinks(back)
+		sound = back == own && filepath.Dir(repo.Dir) == filepath.Join(repo.Common, "worktrees")
+	}
+	if _, err := os.Lstat(filepath.Join(repo.Common, ".git")); err == nil || !sound {
+		return errors.New("has a .git that leads to what belongs to another checkout; if it is a worktree that has moved, run `git worktree repair`")
+	}
+	for dir := repo.Root; dir != filepath.Dir(dir); {
+		outer, err := findRepo(filepath.Dir(dir))
+		if err != nil {
+			break
+		}
+		if dir = outer.Root; len(plainFiles(filepath.Join(dir, "steer.yaml"))) > 0 && !Within(repo.Common, outer.Common) {
+			return errors.New("is a repository inside a governed project, and neither a worktree nor a submodule of it")
+		}
+	}
+	return nil
 }
 
 // Around returns what a GrantAround opens for a file.

@@ -3,6 +3,7 @@ package chip
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,12 @@ func (p Problem) String() string {
 	line := p.ID
 	if list, ok := p.Detail.([]string); ok {
 		line += " (" + strings.Join(list, ", ") + ")"
+	} else if fields, ok := p.Detail.(map[string]any); ok {
+		var parts []string
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			parts = append(parts, fmt.Sprint(name, " ", fields[name]))
+		}
+		line += " (" + strings.Join(parts, ", ") + ")"
 	} else if p.Detail != nil {
 		line += fmt.Sprintf(" (%v)", p.Detail)
 	}

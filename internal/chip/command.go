@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/sandbox"
 )
@@ -24,6 +25,9 @@ const StepTime = 10 * time.Minute
 // run. The caller adds streams, and may hide more or set Unconfined. It makes
 // the files that the values name for writing, and looks their names up.
 func (b *Binding) Command(ctx context.Context, w Workspace, step int) (sandbox.Command, error) {
+	if slices.Contains(b.Reach.Read, "/") {
+		return sandbox.Command{}, fault.Input("the sandbox cannot open all of /; name a folder below it")
+	}
 	self, err := os.Executable()
 	c := sandbox.Command{
 		Args: []string{"bash", w.Script, "--step", strconv.Itoa(step)}, Dir: w.Record, Timeout: StepTime,
@@ -36,6 +40,8 @@ func (b *Binding) Command(ctx context.Context, w Workspace, step int) (sandbox.C
 			Hosts: b.Reach.Hosts, Services: b.Reach.Services,
 		},
 	}
+	// The step writes its outputs there, even if a value names it for reading.
+	c.Grants.Read = slices.DeleteFunc(c.Grants.Read, func(path string) bool { return path == w.Record })
 	for key, value := range b.Values {
 		c.Env = append(c.Env, key+"="+value)
 		if in := b.Perk.Contract.Inputs[key]; in.Grants == GrantWrite && in.Type == "file" {

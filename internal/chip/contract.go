@@ -105,9 +105,9 @@ func (c *Contract) settle() (err error) {
 	return err
 }
 
-// namedAsPath reports whether a key that declares no grant seems to hold a path,
+// NamedAsPath reports whether a key that declares no grant seems to hold a path,
 // as many do in chips that were written for no sandbox.
-func (in Input) namedAsPath(key string) bool {
+func (in Input) NamedAsPath(key string) bool {
 	return in.Grants == "" && in.Type == "string" && (strings.HasSuffix(key, "_DIR") || strings.HasSuffix(key, "_FILE"))
 }
 

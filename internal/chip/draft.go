@@ -118,7 +118,7 @@ func (p PerkDraft) addTo(files Files, skill string) perkListed {
 	}
 	env, tools := map[string]string{}, map[string]any{}
 	for key, in := range p.Inputs {
-		if in.Type = cmp.Or(in.Type, "string"); in.namedAsPath(key) && !secretWord(key) {
+		if in.Type = cmp.Or(in.Type, "string"); in.NamedAsPath(key) && !secretWord(key) {
 			in.Grants = GrantNone
 		}
 		contract.Inputs[key], env[key] = in, "${"+key+"}"

@@ -177,7 +177,9 @@ func (s *Step) Run(ctx context.Context, n int) (Result, *Envelope, error) {
 	if out, jsonErr := json.Marshal(Output{stdout.kept, stderr.kept, remarks}); jsonErr == nil {
 		_ = os.WriteFile(e.outputPath(s.job.Run, n), out, 0o600)
 	}
-	if fault.KindOf(err) == fault.Invalid {
+	if errors.Is(err, ErrChanged) {
+		return Result{}, nil, err
+	} else if fault.KindOf(err) == fault.Invalid {
 		return Result{}, nil, &Refusal{"sandbox:grant_refused", err}
 	} else if err != nil {
 		return Result{}, nil, &Refusal{"sandbox:unavailable", err}
@@ -210,10 +212,17 @@ func (s *Step) start(ctx context.Context, n int, stdout, stderr io.Writer) (exit
 	if err := cmp.Or(os.RemoveAll(w.Snip), os.RemoveAll(w.Script), j.Perk.Stage(w)); err != nil {
 		return 0, "", "", err
 	}
-	c, err := s.binding.Command(ctx, w, n)
+	pinned := filepath.Join(e.Dir, j.Run, "pinned")
+	defer os.RemoveAll(pinned)
+	b, err := s.pin(pinned)
 	if err != nil {
 		return 0, "", "", err
 	}
+	c, err := b.Command(ctx, w, n)
+	if err != nil {
+		return 0, "", "", err
+	}
+	c.Readable = append(c.Readable, pinned)
 	c.Stdout, c.Stderr, c.Unconfined, c.Hidden = stdout, stderr, e.Unconfined, append(c.Hidden, e.Hidden...)
 	reach := s.binding.Reach
 	c.Exact = slices.Concat(reach.Read, reach.Write, reach.Secrets, reach.Services)

@@ -92,3 +92,41 @@ func TestOnePrincipalsValuesCannotCrowdOutAnothers(t *testing.T) {
 		t.Errorf("got %v, %v, %v with %d bytes held", modest, oldest, newest, e.heldBy["greedy"])
 	}
 }
+
+func TestAStepReadsAPinnedFileOnlyAsItWasHashed(t *testing.T) {
+	files := chip.Draft{ID: "fixture:pin", Title: "Pin", Summary: "Pin.", Perks: []chip.PerkDraft{{
+		ID: "show", Summary: "Show.", Destructive: true, Inputs: map[string]chip.Input{"FROM": {Type: "file", Required: true}, "SWAP": {}},
+		Script: "#!/usr/bin/env bash\necho swapped >\"$SWAP\"\ncat \"$FROM\"\n",
+	}}}.Files()
+	dir := t.TempDir()
+	if err := files.Write(filepath.Join(dir, "chip", "fixture", "pin")); err != nil {
+		t.Fatal(err)
+	}
+	c, err := chip.Scan(filepath.Join(dir, "chip"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, perk, problem := c.Resolve("pin", "show")
+	if problem != nil {
+		t.Fatal(problem)
+	}
+	e, path := &Exod{Dir: dir, Key: ed25519.NewKeyFromSeed(make([]byte, 32)), Unconfined: true}, filepath.Join(dir, "change")
+	j := Job{Run: "run", Perk: perk, Keys: []string{"FROM", "SWAP"}}
+	if err := os.WriteFile(path, []byte("signed\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := e.Hold(j, Values{Values: map[string]string{"FROM": path, "SWAP": path}}); err != nil {
+		t.Fatal(err)
+	}
+	step, err := e.Prepare(j)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _, err = step.Run(t.Context(), 1)
+	if out, _ := e.Output(j.Run, 1); err != nil || !strings.HasSuffix(string(out.Stdout), "\nsigned\n") {
+		t.Errorf("a file that changed under the step: got %q, %v", out.Stdout, err)
+	}
+	if _, _, err := step.Run(t.Context(), 1); Tag(err) != "values:changed" {
+		t.Errorf("a file that changed before the step: got %v", err)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"steersman/internal/chip"
@@ -105,6 +106,48 @@ func (e *Exod) bind(j Job, v Values) (Values, *chip.Binding, error) {
 		}
 	}
 	return bound, b, nil
+}
+
+// pin returns the step's binding with copies, below dir, in place of the files
+// that the digest covers. The caller could still write to the files themselves.
+func (s *Step) pin(dir string) (*chip.Binding, error) {
+	b := *s.binding
+	b.Values = maps.Clone(b.Values)
+	for key, want := range s.values.Files {
+		if in := b.Perk.Contract.Inputs[key]; len(in.Beside) > 0 || in.Grants != chip.GrantRead && !in.NamedAsPath(key) {
+			continue // it is used with its neighbours, or is not named for reading
+		}
+		to := filepath.Join(dir, key, filepath.Base(b.Values[key]))
+		if err := copyFile(b.Values[key], to); err != nil {
+			return nil, err
+		}
+		if sum, err := HashFile(to); err != nil || sum != want {
+			return nil, cmp.Or(err, changed())
+		}
+		b.Values[key] = to
+	}
+	return &b, nil
+}
+
+func copyFile(from, to string) error {
+	src, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a pipe
+	if err != nil {
+		return changed()
+	}
+	defer src.Close()
+	info, err := src.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return changed()
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode()&0o700|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(dst, src)
+	return errors.Join(err, dst.Close())
 }
 
 // HashFile returns the SHA-256 of a file.

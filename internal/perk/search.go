@@ -64,7 +64,7 @@ func grep(ctx context.Context, c *Call) error {
 				n++
 				if line = strings.TrimRight(line, "\r\n"); may(line) && pattern.MatchString(line) {
 					count++
-					fmt.Fprintf(w, "%s:%d:%s\n", text.Line(path), n, line)
+					fmt.Fprintf(w, "%s:%d:%s\n", text.Line(path), n, strings.ToValidUTF8(line, "\uFFFD"))
 				}
 			}
 		})
