@@ -92,7 +92,7 @@ func TestVerifyNeedsARangeThatItCanTrust(t *testing.T) {
 	ci := newWorld(t)
 	ci.git("clone", "-q", "--depth=1", "file://"+w.dir, ".")
 	ci.steer("verify").exits(2).says("--base")
-	w.git("branch", "-m", "main", "develop")
+	w.git("branch", "-m", "main", "release")
 	w.steer("verify").exits(2).says("--base")
 }
 

@@ -58,7 +58,7 @@ func (r *Repo) Branch(ctx context.Context) (string, error) {
 func (r *Repo) Trunk(ctx context.Context) (string, error) {
 	candidates := []string{
 		"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master",
-		"refs/heads/main", "refs/heads/master", "refs/heads/trunk",
+		"refs/heads/main", "refs/heads/master", "refs/heads/trunk", "refs/remotes/origin/develop", "refs/heads/develop",
 	}
 	out, err := r.user().line(ctx, append([]string{"for-each-ref", "--format=%(refname) %(symref)"}, candidates...)...)
 	if err != nil {
