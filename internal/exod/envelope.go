@@ -9,15 +9,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gowebpki/jcs"
 
-	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/home"
 )
@@ -106,10 +103,7 @@ func Key() (ed25519.PrivateKey, error) {
 // under a name. It makes them at first use.
 func Secret(name string) ([]byte, error) {
 	path := filepath.Join(home.Config(), name)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		data, err = makeSecret(path)
-	}
+	data, err := home.Secret(path, func() (string, error) { return RandomHex(32) + "\n", nil })
 	if err == nil {
 		data, err = ParseKey(data)
 	}
@@ -117,22 +111,6 @@ func Secret(name string) ([]byte, error) {
 		return nil, fault.Break("%s: %w", path, err)
 	}
 	return data, nil
-}
-
-func makeSecret(path string) ([]byte, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	unlock, err := disk.Lock(path + ".lock")
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	if data, err := os.ReadFile(path); err == nil {
-		return data, nil
-	}
-	data := []byte(RandomHex(32) + "\n")
-	return data, disk.Write(path, data, 0o600)
 }
 
 // RandomHex returns n random bytes in hex.

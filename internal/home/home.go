@@ -1,5 +1,5 @@
 // Package home names the user's own steer folders, by the XDG base directory
-// rules on every system. It creates none of them.
+// rules on every system. It also reads the secrets and settings there.
 package home
 
 import (

@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -15,7 +13,6 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/home"
 )
@@ -88,10 +85,10 @@ func (k *nodeKey) sign(t *tip, packEnd int64) (c *checkpoint, err error) {
 // loadNodeKey makes the key the first time that it is needed.
 func loadNodeKey() (*nodeKey, error) {
 	path := filepath.Join(home.Config(), "node.key")
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		data, err = makeNodeKey(path)
-	}
+	data, err := home.Secret(path, func() (string, error) {
+		private, public, err := note.GenerateKey(rand.Reader, "steer-node")
+		return private + "\n" + public + "\n", err
+	})
 	if err != nil {
 		return nil, fault.Break("the key that signs the store's checkpoints: %w", err).Next("set XDG_CONFIG_HOME to a folder that you can write")
 	}
@@ -102,24 +99,4 @@ func loadNodeKey() (*nodeKey, error) {
 		return nil, fault.Break("%s is damaged", path).Next("delete it; steer makes a new node key, and the stores stay valid")
 	}
 	return &nodeKey{signer, public}, nil
-}
-
-func makeNodeKey(path string) ([]byte, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	unlock, err := disk.Lock(path + ".lock")
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	if data, err := os.ReadFile(path); err == nil {
-		return data, nil
-	}
-	private, public, err := note.GenerateKey(rand.Reader, "steer-node")
-	if err != nil {
-		return nil, err
-	}
-	data := []byte(private + "\n" + public + "\n")
-	return data, disk.Write(path, data, 0o600)
 }
