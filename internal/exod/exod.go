@@ -177,11 +177,12 @@ func (s *Step) Run(ctx context.Context, n int) (Result, *Envelope, error) {
 	if out, jsonErr := json.Marshal(Output{stdout.kept, stderr.kept, remarks}); jsonErr == nil {
 		_ = os.WriteFile(e.outputPath(s.job.Run, n), out, 0o600)
 	}
-	if errors.Is(err, ErrChanged) {
+	switch {
+	case errors.Is(err, ErrChanged):
 		return Result{}, nil, err
-	} else if fault.KindOf(err) == fault.Invalid {
+	case fault.KindOf(err) == fault.Invalid:
 		return Result{}, nil, &Refusal{"sandbox:grant_refused", err}
-	} else if err != nil {
+	case err != nil:
 		return Result{}, nil, &Refusal{"sandbox:unavailable", err}
 	}
 	r := Result{
