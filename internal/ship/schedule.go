@@ -42,7 +42,7 @@ type schedule struct {
 	last      map[string]*Progress // where each task that was taken up stopped
 	order     []string
 	elsewhere map[string]bool // another process drives it
-	deferred  map[string]bool // the human said "later"
+	asked     map[string]bool // the human has had it, and no worker since
 	halted    bool            // by a fault that would meet every new task too
 	done      chan *Progress
 	board     *Board
@@ -72,7 +72,7 @@ func (p *Project) Ship(ctx context.Context, opts Options) (*Shipment, error) {
 	}
 	s := &schedule{
 		Project: p, opts: opts, out: &console{w: p.Remarks}, done: make(chan *Progress),
-		running: map[string][]string{}, last: map[string]*Progress{}, elsewhere: map[string]bool{}, deferred: map[string]bool{},
+		running: map[string][]string{}, last: map[string]*Progress{}, elsewhere: map[string]bool{}, asked: map[string]bool{},
 	}
 	working, stop := context.WithCancel(ctx)
 	err := s.run(working)
@@ -234,6 +234,7 @@ func (s *schedule) start(ctx context.Context, id string, files []string) {
 		s.out.say("%s declares no new_files or modified_files, so its agent runs alone", id)
 	}
 	s.running[id] = files
+	delete(s.asked, id)
 	worker := *s.Project
 	remarks := s.out.writer(id, s.opts.Jobs > 1)
 	worker.Desk, worker.Remarks, worker.folders = nil, remarks, nil
@@ -278,11 +279,11 @@ func (s *schedule) finished(p *Progress) {
 }
 
 // waiting lists the tasks of this run that stand at a gate.
-func (s *schedule) waiting(evenDeferred bool) []string {
+func (s *schedule) waiting(evenAsked bool) []string {
 	return slices.DeleteFunc(slices.Clone(s.order), func(id string) bool {
 		_, running := s.running[id]
 		last := s.last[id]
-		return running || fault.KindOf(last.outcome) != fault.Waiting || errors.Is(last.outcome, errOutage) || s.deferred[id] && !evenDeferred
+		return running || fault.KindOf(last.outcome) != fault.Waiting || errors.Is(last.outcome, errOutage) || s.asked[id] && !evenAsked
 	})
 }
 
@@ -291,7 +292,7 @@ func (s *schedule) sit(ctx context.Context, ids []string) error {
 	defer s.out.hold()()
 	results, err := s.Sit(ctx, ids)
 	for _, p := range results {
-		s.deferred[p.ID] = p.Waiting != "" || p.NeedsDecision
+		s.asked[p.ID] = true // also if it passed, since it may have to wait for a free worker
 		switch {
 		case p.Status == task.Done && p.Waiting == "":
 		case p.Status.InFlight() && p.Waiting == "", p.since == s.last[p.ID].since:
