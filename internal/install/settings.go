@@ -99,7 +99,7 @@ const serverEntry = `{"command":"steer","args":["mcp"]}`
 func (s serverFile) part(title string) part {
 	p := part{path: s.path, what: "MCP server for " + title, add: editJSON(addServer), remove: editJSON(removeServer)}
 	if path.Ext(s.path) == ".toml" {
-		p.add, p.remove = s.addTOML, tomlBlock.remove
+		p.add, p.remove = s.addTOML, removeTOML
 	}
 	return p
 }
@@ -122,7 +122,36 @@ func removeServer(d *document) error {
 
 var tomlBlock = block{start: "# >>> steer", end: "# <<< steer <<<"}
 
+// freeTables moves other tables out of steer's block, to just after it. Whatever
+// adds a table to the end of a file is apt to put it before a closing comment.
+func freeTables(source string) string {
+	before, lines, after, _ := tomlBlock.cut(source) // the edit of the block reports a broken one
+	if lines == nil {
+		return source
+	}
+	var ours, theirs strings.Builder
+	foreign := false
+	for line := range strings.Lines(source[len(before) : len(source)-len(after)]) {
+		if bare := strings.Join(strings.Fields(line), ""); strings.HasPrefix(bare, "[") {
+			foreign = !strings.HasPrefix(bare, "[mcp_servers.steer]") && !strings.HasPrefix(bare, "[mcp_servers.steer.")
+		}
+		if foreign && strings.TrimSpace(line) != tomlBlock.end {
+			theirs.WriteString(line)
+		} else {
+			ours.WriteString(line)
+		}
+	}
+	if theirs.Len() == 0 {
+		return source
+	}
+	eol := lineEnd(source)
+	return before + strings.TrimRight(ours.String(), "\r\n") + eol + eol + theirs.String() + after
+}
+
+func removeTOML(source string) (string, error) { return tomlBlock.remove(freeTables(source)) }
+
 func (s serverFile) addTOML(source string) (string, error) {
+	source = freeTables(source)
 	theirs, err := tomlBlock.remove(source)
 	if err != nil {
 		return "", err

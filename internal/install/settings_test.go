@@ -52,6 +52,22 @@ func TestSettingsSurviveAnyLayout(t *testing.T) {
 	}
 }
 
+func TestTablesAddedInsideTheBlockSurvive(t *testing.T) {
+	const theirs = "[mcp_servers.db]\ncommand = \"db\"\n\n[features]\nsearch = true\n"
+	p := Clients[1].server.part("")
+	installed, err := p.with([]byte("model = \"m\"\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	edited := []byte(strings.Replace(string(installed), tomlBlock.end, "\n"+theirs+tomlBlock.end, 1))
+	if again, err := p.with(edited); err != nil || !strings.Contains(string(again), theirs) || !strings.Contains(string(again), "[mcp_servers.steer]") {
+		t.Errorf("install: %v\n%s", err, again)
+	}
+	if removed, err := p.without(edited); err != nil || string(removed) != "model = \"m\"\n\n"+theirs {
+		t.Errorf("uninstall: %v\n%s", err, removed)
+	}
+}
+
 func TestIntoHomeKeepsWhatIsThere(t *testing.T) {
 	files := map[string][]byte{".claude.json": []byte(`{"theme":"dark"}`), ".codex/config.toml": []byte("model = \"m\"\n")}
 	for _, client := range []string{"claude", "codex", "gemini"} {
