@@ -332,8 +332,11 @@ func (s *shell) find(args []string) {
 			if tested = true; len(rest) > 0 && strings.HasSuffix(rest[0], "receipt.json") && slices.Contains(args, "-delete") {
 				s.touch(filepath.Join(s.Root, "docs", "tasks", rest[0]))
 			}
-		case "-path", "-regex", "-empty", "-mtime", "-mmin", "-newer", "-size", "-xtype", "-user", "-perm":
+		case "-path", "-regex", "-empty", "-mtime", "-mmin", "-newer", "-size", "-xtype", "-user", "-perm",
+			"-ipath", "-iregex", "-wholename", "-iwholename", "-lname", "-ilname", "-atime", "-amin", "-ctime", "-cmin", "-newermt":
 			tested = true
+		case "-type":
+			tested = tested || len(rest) > 0 && rest[0] != "f" && rest[0] != "d"
 		}
 	}
 	if !deletes {

@@ -59,8 +59,9 @@ type Ruling struct {
 type judge struct {
 	Rules
 	Ruling
-	looks  int // how many more files it may look at
-	unread int // how many more bytes of script it may read, since eval can multiply them
+	looks  int    // how many more files it may look at
+	branch string // of the checkout, once the call has switched it
+	unread int    // how many more bytes of script it may read, since eval can multiply them
 }
 
 // maxLooks keeps a call on a huge tree quick.

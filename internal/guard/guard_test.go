@@ -120,6 +120,11 @@ func TestALeaseIsRefusedOnTheBranchThatOthersShare(t *testing.T) {
 	if got := r.Judge(r.Root, Call{Command: "git push --force-with-lease"}).Refusal; !strings.Contains(got, "rewrites main") {
 		t.Error(got)
 	}
+	for first, refused := range map[string]bool{"switch fix": false, "checkout -b fix main": false, "checkout README.md": true, "checkout -- gone.txt": true} {
+		if got := r.Judge(r.Root, Call{Command: "git " + first + " && git push --force-with-lease"}).Refusal; (got != "") != refused {
+			t.Errorf("after git %s: %q", first, got)
+		}
+	}
 }
 
 func TestSteerCommandsAreReported(t *testing.T) {

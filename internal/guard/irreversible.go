@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,8 @@ func (s *shell) git(args []string) {
 	switch global.operands[0] {
 	case "push":
 		s.push(l)
+	case "switch", "checkout":
+		s.switchBranch(split(global.from(1), "-b -B -c -C --create --orphan", false), slices.Contains(args, "--"))
 	case "rm":
 		if !l.has("--cached") {
 			s.each(l.operands, s.delete)
@@ -43,6 +46,19 @@ func (s *shell) git(args []string) {
 	}
 }
 
+// switchBranch notes which branch a later push of the same call would send.
+func (s *shell) switchBranch(l line, paths bool) {
+	to := l.value("-b", "-B", "-c", "-C", "--create", "--orphan")
+	if to == "" && len(l.operands) == 1 && !paths {
+		if _, err := os.Lstat(s.path(l.operands[0])); err != nil { // else a file is restored
+			to = l.operands[0]
+		}
+	}
+	if to != "" && inside(s.dir, s.Root) {
+		s.branch = to
+	}
+}
+
 // push refuses what discards commits on a remote. A lease replaces only commits
 // that this clone has, so it is allowed where no other person builds on them.
 func (s *shell) push(l line) {
@@ -55,7 +71,7 @@ func (s *shell) push(l line) {
 		branch := strings.TrimPrefix(spec[strings.LastIndexByte(spec, ':')+1:], "refs/heads/")
 		if branch == "HEAD" && inside(s.dir, s.Root) {
 			head, _ := os.ReadFile(filepath.Join(s.GitDir, "HEAD"))
-			branch = strings.TrimPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/")
+			branch = cmp.Or(s.branch, strings.TrimPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"))
 		}
 		shared := slices.Contains([]string{"main", "master", "trunk", "develop"}, branch) || l.has("--all")
 		switch {

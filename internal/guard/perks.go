@@ -14,7 +14,7 @@ func (s *shell) dropData(program string, args []string) {
 	switch {
 	case program == "psql":
 		perk = "pg_ops migrate MIGRATION=FILE PGHOST=… PGDATABASE=… PGUSER=… --approve migrate"
-	case program == "sqlite3" && !slices.Contains(args, ":memory:"):
+	case program == "sqlite3" && !slices.ContainsFunc(args, func(arg string) bool { return arg == ":memory:" || s.scratch(s.path(arg)) }):
 		perk = "sqlite exec DB_FILE=… SQL_FILE=FILE --approve exec"
 	default:
 		return
