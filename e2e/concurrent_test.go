@@ -233,3 +233,13 @@ func TestAConflictRoutesBackAndIsTriedAgain(t *testing.T) {
 	w.isClean()
 	w.verifies("base").exits(0)
 }
+
+func TestShipAllStopsAtATaskThatNeedsADecision(t *testing.T) {
+	t.Parallel()
+	w := newGated(t, 0)
+	w.writeTask(1, "routed_back_count: 2\n")
+	w.toGate(1)
+	w.sign("reject", "--reason", "not yet").exits(0)
+	w.atTerminal([]string{"another try?", "l"}, "ship", "--all", "--agent-cmd", agent).exits(3)
+	w.steer("ship", "--all", "--agent-cmd", agent).exits(3).says("a human decides")
+}

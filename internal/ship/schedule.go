@@ -247,6 +247,7 @@ func (s *schedule) start(ctx context.Context, id string, files []string) {
 		if err != nil {
 			progress = &Progress{Card: Card{ID: id, DependsOn: []string{}}, Stopped: err.Error(), Next: fault.HintOf(err), outcome: err, since: since}
 		}
+		progress.retry = progress.retry && progress.since != since // or nothing happened, and nothing would
 		remarks.flush()
 		s.done <- progress
 	}()
