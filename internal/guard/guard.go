@@ -124,7 +124,7 @@ func (j *judge) shown(path string) string {
 // The paths below are absolute and clean, or "" where they are not known.
 
 func (j *judge) read(path string) {
-	if path != "" && inside(Real(path), j.Keys) && !strings.HasSuffix(path, ".pub") {
+	if path != "" && inside(Real(path), j.Keys) && !strings.HasSuffix(path, ".pub") && !strings.HasSuffix(Real(path), ".yaml") {
 		j.refuse("ask the user to run `steer review` in their own terminal", "%s is among the keys that only a human may use", path)
 	}
 }

@@ -120,6 +120,19 @@ func (s *shell) visit(node syntax.Node) {
 			s.sub().statements(n.Stmts)
 		case *syntax.ProcSubst:
 			s.sub().statements(n.Stmts)
+		case *syntax.IfClause:
+			s.statements(n.Cond)
+			before := s.dir
+			s.statements(n.Then)
+			taken := s.dir
+			if s.dir = before; n.Else != nil {
+				s.visit(n.Else)
+			}
+			if s.dir != taken && len(n.Cond) > 0 {
+				s.dir = "" // it depends on the branch
+			} else {
+				s.dir = taken
+			}
 		case *syntax.FuncDecl:
 			s.sub().visit(n.Body)
 		case *syntax.Assign:
