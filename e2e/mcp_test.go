@@ -240,6 +240,7 @@ func TestCommandThatCannotWriteNamesItsTool(t *testing.T) {
 	}
 	needs(t, "bwrap")
 	w := newProject(t, 1)
+	w.needsNamespaces()
 	// As in Codex's sandbox: the checkout can be written, but not .git or the home.
 	inside := func(args ...string) result {
 		return w.run(w.command("bwrap", append([]string{"--unshare-user", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", w.dir, w.dir,

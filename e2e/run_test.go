@@ -130,6 +130,7 @@ func TestRunWaitsForAHumanToSignItsValues(t *testing.T) {
 func TestRunOnANodeStaysWithinThePrincipalsLimits(t *testing.T) {
 	t.Parallel()
 	w, chip := newRepo(t, map[string]string{"own": "the node's own"}), fixtureChip(t)
+	w.needsNamespaces() // for the mount of the cargo
 	w.write("../outside/file", "from outside")
 	w.write("../cargo/in", "shipped in")
 	w.write("../vault.json", `{"deploy-key": "12345"}`)

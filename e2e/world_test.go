@@ -239,6 +239,18 @@ func needs(t *testing.T, programs ...string) {
 	}
 }
 
+// needsNamespaces is needs for user namespaces, which steer's own sandbox does not pass on.
+func (w *world) needsNamespaces() {
+	w.t.Helper()
+	if strings.Contains(w.steer("sandbox", "--json").stdout, `"level":"full"`) {
+		return
+	}
+	if os.Getenv("CI") != "" {
+		w.t.Fatal("CI must allow user namespaces")
+	}
+	w.t.Skip("needs user namespaces, which are forbidden here")
+}
+
 // outsideData returns a file of ../shared/data, or skips the test.
 func outsideData(t *testing.T, name string) string {
 	t.Helper()
