@@ -183,14 +183,19 @@ func TestValuesOpenOnlyWhatTheirKeysGrant(t *testing.T) {
 
 func TestReachTellsWhereAGitLinkLeads(t *testing.T) {
 	dir := must(filepath.EvalSymlinks(t.TempDir()))
-	write(t, dir, chip.Files{"other/.git/HEAD": nil, "mine/a": nil})
-	if err := os.Symlink("../other/.git", filepath.Join(dir, "mine/.git")); err != nil {
-		t.Fatal(err)
+	write(t, dir, chip.Files{"apart.git/HEAD": nil, "other/.git/HEAD": nil, "mine/a": nil, "planted/a": nil})
+	for link, target := range map[string]string{"mine/.git": "../apart.git", "planted/.git": "../other/.git"} {
+		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	_, p, _ := chip.Builtin().Resolve("release", "tag")
 	got := must(p.Bind(map[string]string{"REPO_DIR": "mine", "VERSION": "v1"}, dir)).Reach.Write
-	if !reflect.DeepEqual(got, []string{dir + "/mine", dir + "/other/.git"}) {
+	if !reflect.DeepEqual(got, []string{dir + "/mine", dir + "/apart.git"}) {
 		t.Errorf("it writes %v", got)
+	}
+	if _, err := p.Bind(map[string]string{"REPO_DIR": "planted", "VERSION": "v1"}, dir); err == nil || !strings.Contains(err.Error(), "another checkout") {
+		t.Errorf("a link to another checkout's .git: %v", err)
 	}
 }
 
