@@ -43,6 +43,18 @@ var offered = map[string]reach{
 	"hook": onTheSpot, "hook turn": anyAgent,
 }
 
+// offer lists an operation where it is defined.
+func offer[In, Out any](to reach, op *Op[In, Out]) *Op[In, Out] {
+	offered[op.name] = to
+	return op
+}
+
+// confinable is an input that a confined agent may not choose freely. confine
+// refuses it, or settles the parts that are not the agent's to choose.
+type confinable interface {
+	confine(ctx context.Context, s *Session, g *guest) error
+}
+
 // guest is an agent whose calls come over a socket. The supervisor settles all
 // of this beforehand, and looks none of it up in files that the agent can write.
 type guest struct {
@@ -94,6 +106,8 @@ func (g *guest) admit(ctx context.Context, s *Session, name string, in any) erro
 	var id string
 	unconfined := new(bool)
 	switch in := in.(type) {
+	case confinable:
+		return in.confine(ctx, s, g)
 	case *CheckInput:
 		id, unconfined = in.ID, &in.Unconfined
 	case *SubmitInput:

@@ -24,15 +24,17 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Work", sh.task(), sh.ship(), sh.check(), sh.verify())
 
-	section(root, "Decide", sh.review(), sh.approve(), sh.reject(), sh.waive(), sh.approver())
+	section(root, "Decide", append(sh.consoles(), sh.review(), sh.approve(), sh.reject(), sh.waive(), sh.approver())...)
 
-	section(root, "Remember", sh.memory())
+	section(root, "Steer", append(sh.loops(), sh.routines()...)...)
+
+	section(root, "Remember", append(sh.recalls(), sh.memory())...)
 
 	section(root, "Confine", sh.agent(), sh.sandbox())
 
 	section(root, "Govern", sh.run(), sh.serve(), sh.principal(), sh.fleet())
 
-	section(root, "Skills on the chip", sh.catalog(), sh.chip(), sh.pipeline())
+	section(root, "Skills", append(sh.skills(), sh.catalog(), sh.chip(), sh.pipeline())...)
 
 	section(root, "For agent clients", sh.hook(), sh.mcp())
 

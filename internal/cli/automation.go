@@ -1,0 +1,5 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (sh *shell) routines() []*cobra.Command { return nil }
