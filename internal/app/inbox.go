@@ -2,10 +2,13 @@ package app
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"time"
 
 	"steersman/internal/fault"
 	"steersman/internal/govern"
+	"steersman/internal/matter"
 	"steersman/internal/policy"
 	"steersman/internal/ship"
 	"steersman/internal/verdict"
@@ -44,82 +47,132 @@ var ReadStatus = onProject("status", Anyone, func(ctx context.Context, p *ship.P
 	return status, err
 })
 
-// overviewOf is the project's overview, with the destructive runs that wait.
+// Pending is one entry of the inbox.
+type Pending struct {
+	ship.Flight
+	Since time.Time `json:"since"`
+}
+
+// gather lists all that waits for a verdict, oldest first, given the tasks that do.
+func gather(ctx context.Context, p *ship.Project, tasks []ship.Flight) ([]Pending, error) {
+	all := []Pending{}
+	for _, f := range tasks {
+		since, err := p.LastMoved(ctx, f.ID)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, Pending{f, since})
+	}
+	if p.Policy.Waiting() {
+		all = append(all, policyTray{}.entry(p))
+	}
+	if p.Ledger == nil {
+		return all, nil
+	}
+	runs, err := govern.Inbox(ctx, p.Ledger)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range runs {
+		all = append(all, runTray{}.entry(w.Run, w.Principal, w.Perk, time.Unix(0, w.Since).UTC()))
+	}
+	asked, err := matters(p).Waiting(ctx)
+	for _, m := range asked {
+		all = append(all, matterTray{}.entry(m))
+	}
+	slices.SortStableFunc(all, func(a, b Pending) int { return a.Since.Compare(b.Since) })
+	return all, err
+}
+
+func inbox(ctx context.Context, p *ship.Project) ([]Pending, error) {
+	overview, err := p.Overview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return gather(ctx, p, overview.Inbox)
+}
+
+// overviewOf is the project's overview, with all that waits in its inbox.
 func overviewOf(ctx context.Context, p *ship.Project) (*ship.Overview, error) {
 	overview, err := p.Overview(ctx)
 	if err != nil {
 		return nil, err
 	}
-	runs, err := waitingRuns(ctx, p)
-	overview.Inbox = append(overview.Inbox, runs...)
+	all, err := gather(ctx, p, overview.Inbox)
+	overview.Inbox = Flights(all)
 	return overview, err
 }
 
-// inbox names all that waits for a verdict, oldest first.
-func inbox(ctx context.Context, p *ship.Project) ([]ship.Flight, error) {
-	overview, err := overviewOf(ctx, p)
-	if err != nil {
-		return nil, err
+// Flights is the entries without their times.
+func Flights(entries []Pending) []ship.Flight {
+	flights := make([]ship.Flight, len(entries))
+	for i, entry := range entries {
+		flights[i] = entry.Flight
 	}
-	if p.Policy.Waiting() {
-		return append(overview.Inbox, ship.PolicyEdit(policyID)), nil
-	}
-	return overview.Inbox, nil
+	return flights
 }
 
-// waitingOne returns id or, if that is empty, the id of the one thing that waits.
-func waitingOne(ctx context.Context, p *ship.Project, id string) (string, error) {
-	if id != "" {
-		return id, nil
-	}
-	waiting, err := inbox(ctx, p)
-	switch {
-	case err != nil:
-		return "", err
-	case len(waiting) == 0:
-		return "", fault.Refuse("nothing waits for a verdict").Next("steer status")
-	case len(waiting) == 1:
-		return waiting[0].ID, nil
-	}
-	ids := make([]string, len(waiting))
-	for i, f := range waiting {
-		ids[i] = f.ID
-	}
-	return "", fault.Input("several things wait: %s", strings.Join(ids, ", ")).Next("name one")
+// Inbox returns all that waits for a verdict, oldest first.
+var Inbox = offer(byHand, onProject("inbox", Anyone, func(ctx context.Context, p *ship.Project, _ None) ([]Pending, error) {
+	return inbox(ctx, p)
+}))
+
+// Item is one thing of any kind, as a human is shown it.
+type Item struct {
+	Pending
+	Text    string          `json:"text"`
+	Subject verdict.Subject `json:"subject"` // a yes and a no to it both hold at least this
+	Open    bool            `json:"open"`    // a verdict is due
+
+	// The source of the text. The policy has none.
+	Packet *ship.Packet    `json:"packet,omitempty"`
+	Run    *govern.Request `json:"run,omitempty"`
+	Matter *matter.Matter  `json:"matter,omitempty"`
 }
 
-// Reviewed is the inbox and, if one thing was named or only one waits, its packet.
+// ReviewOne returns one item, without reading the inbox.
+var ReviewOne = offer(byHand, onProject("review one", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*Item, error) {
+	return trayOf(in.ID).open(ctx, p, in.ID)
+}))
+
+// Reviewed is the inbox and, if one thing was named or only one waits, that thing.
 type Reviewed struct {
 	*ship.Packet
 	PolicyDiff string          `json:"policy_diff,omitempty"`
 	Run        *govern.Request `json:"run,omitempty"`
-	Inbox      []ship.Flight   `json:"inbox"`
+	Matter     *matter.Matter  `json:"matter,omitempty"`
+	Inbox      []Pending       `json:"inbox"`
+
+	Page string `json:"page,omitempty"` // the thing, as a human reads it
+	Due  string `json:"due,omitempty"`  // its id, if a verdict is due
 }
 
 // Review returns what a human needs in order to decide.
 var Review = onProject("review", Anyone, func(ctx context.Context, p *ship.Project, in ID) (r Reviewed, err error) {
-	if r.Inbox, err = inbox(ctx, p); err != nil {
+	if r.Inbox, err = inbox(ctx, p); err != nil || in.ID == "" && len(r.Inbox) != 1 {
 		return r, err
 	}
-	if in.ID == "" && len(r.Inbox) == 1 {
+	if in.ID == "" {
 		in.ID = r.Inbox[0].ID
 	}
-	switch {
-	case in.ID == policyID && !p.Policy.Waiting():
-		return r, fault.Refuse("no change to the policy waits")
-	case in.ID == policyID:
-		r.PolicyDiff = p.Policy.Pending()
-	case govern.IsRunID(in.ID):
-		r.Run, err = runRequest(ctx, p, in.ID)
-	case in.ID != "":
-		r.Packet, err = p.Packet(ctx, in.ID)
+	item, err := trayOf(in.ID).open(ctx, p, in.ID)
+	if err != nil {
+		return r, err
 	}
-	return r, err
+	r.Page, r.Packet, r.Run, r.Matter = item.Text, item.Packet, item.Run, item.Matter
+	if item.Open {
+		r.Due = item.ID
+	}
+	if item.ID == policyID {
+		r.PolicyDiff = item.Text
+	}
+	return r, nil
 })
 
 // Sitting is what a human decided in one go through the inbox.
 type Sitting struct {
 	Decided []*ship.Progress `json:"decided"`
+	Left    int              `json:"left"` // for later, of those that are not in Decided
 }
 
 // Sit takes the human through the whole inbox, with one unlock of their key.
@@ -128,29 +181,45 @@ var Sit = onProject("review --sit", Human, func(ctx context.Context, p *ship.Pro
 	if err != nil {
 		return s, err
 	}
+	// The policy comes last, since a change of its rules would send tasks back to their checks.
+	if i := slices.IndexFunc(waiting, func(w Pending) bool { return w.ID == policyID }); i >= 0 {
+		waiting = slices.Concat(waiting[:i], waiting[i+1:], waiting[i:i+1])
+	}
 	defer p.Desk.Sit()()
-	var ids []string
-	var runs []*ship.Progress
-	for _, f := range waiting {
-		if f.Waiting == verdict.Run {
-			if decided, err := decideRun(ctx, p, f.ID, "", ""); err != nil {
-				return s, err
-			} else if decided != nil {
-				runs = append(runs, decided)
-			}
-		} else if f.ID != policyID {
-			ids = append(ids, f.ID)
+	s.Decided = []*ship.Progress{}
+	for _, w := range waiting {
+		switch decided, err := trayOf(w.ID).decide(ctx, p, w.ID, ruling{}); {
+		case err != nil:
+			return s, err
+		case decided == nil:
+			s.Left++
+		default:
+			s.Decided = append(s.Decided, decided)
 		}
 	}
-	// The policy comes last, since a change of its rules would send the others back to their checks.
-	s.Decided, err = p.Sit(ctx, ids)
-	if s.Decided = append(s.Decided, runs...); err != nil || !p.Policy.Waiting() {
-		return s, err
-	}
-	amended, err := amend(p, func(k *policy.Keeper) error { return k.Ask(ctx) })
-	s.Decided = append(s.Decided, amended)
-	return s, err
+	return s, nil
 })
+
+// decide signs a ruling on id or, if that is empty, on the one thing that waits.
+func decide(ctx context.Context, p *ship.Project, id string, r ruling) (*ship.Progress, error) {
+	if id != "" {
+		return trayOf(id).decide(ctx, p, id, r)
+	}
+	waiting, err := inbox(ctx, p)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(waiting) == 0:
+		return nil, fault.Refuse("nothing waits for a verdict").Next("steer status")
+	case len(waiting) == 1:
+		return decide(ctx, p, waiting[0].ID, r)
+	}
+	ids := make([]string, len(waiting))
+	for i, w := range waiting {
+		ids[i] = w.ID
+	}
+	return nil, fault.Input("several things wait: %s", strings.Join(ids, ", ")).Next("name one")
+}
 
 // ApproveInput is a yes.
 type ApproveInput struct {
@@ -159,30 +228,12 @@ type ApproveInput struct {
 	Both   bool   `json:"both"`
 }
 
-// Approve signs the verdict that a task or the policy waits for.
+// Approve signs the verdict that something waits for. It asks no question.
 var Approve = onProject("approve", Human, func(ctx context.Context, p *ship.Project, in ApproveInput) (*ship.Progress, error) {
-	id, err := waitingOne(ctx, p, in.ID)
-	switch {
-	case err != nil:
-		return nil, err
-	case id == policyID:
-		return amend(p, func(k *policy.Keeper) error { return k.Approve(ctx, in.Reason) })
-	case govern.IsRunID(id):
-		return decideRun(ctx, p, id, verdict.Approved, in.Reason)
-	}
-	return p.Approve(ctx, id, in.Reason, in.Both)
+	return decide(ctx, p, in.ID, ruling{decision: verdict.Approved, reason: in.Reason, both: in.Both})
 })
 
-// Reject signs a no, with its reason.
+// Reject signs a no, with its reason. It asks no question.
 var Reject = onProject("reject", Human, func(ctx context.Context, p *ship.Project, in BackInput) (*ship.Progress, error) {
-	id, err := waitingOne(ctx, p, in.ID)
-	switch {
-	case err != nil:
-		return nil, err
-	case id == policyID:
-		return amend(p, func(k *policy.Keeper) error { return k.Reject(ctx, in.Reason) })
-	case govern.IsRunID(id):
-		return decideRun(ctx, p, id, verdict.Rejected, in.Reason)
-	}
-	return p.Reject(ctx, id, in.Reason, in.Spec)
+	return decide(ctx, p, in.ID, ruling{decision: verdict.Rejected, reason: in.Reason, spec: in.Spec})
 })

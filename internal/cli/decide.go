@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"steersman/internal/app"
+	"steersman/internal/matter"
 	"steersman/internal/ship"
 	"steersman/internal/verdict"
 )
@@ -18,7 +20,7 @@ func (sh *shell) signerFlag(cmd *cobra.Command) {
 func inboxRows(inbox []ship.Flight) [][]string {
 	var rows [][]string
 	for _, f := range inbox {
-		rows = append(rows, []string{"  " + f.ID, f.Awaits(), f.Title})
+		rows = append(rows, []string{"  " + f.ID, cmp.Or(f.Awaits(), matter.Awaits(f.Waiting)), f.Title})
 	}
 	return rows
 }
@@ -33,37 +35,30 @@ the whole inbox with one unlock of your key; otherwise it only prints.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 && !sh.json && term.IsTerminal(int(os.Stdout.Fd())) && findPerson() != nil {
 			return call(sh, cmd, app.Sit, app.None{}, func(p *page, s app.Sitting) {
-				if len(s.Decided) == 0 {
+				if len(s.Decided)+s.Left == 0 {
 					p.line("Nothing waits for a verdict.")
 				}
 				for _, progress := range s.Decided {
 					showProgress(p, progress)
 				}
+				if s.Left > 0 {
+					p.line("Left for later: %d.", s.Left)
+				}
 			})
 		}
 		return call(sh, cmd, app.Review, app.ID{ID: optional(args)}, func(p *page, r app.Reviewed) {
-			id := "policy"
 			switch {
-			case r.Packet != nil:
-				id = r.ID
-				if p.block(r.Text()); r.Gate == "" || r.Stale != nil {
-					return
+			case r.Page != "":
+				if p.block(r.Page); r.Due != "" {
+					p.block("\n")
+					p.line("next: `steer approve %[1]s`, or `steer reject %[1]s --reason R`", r.Due)
 				}
-			case r.Run != nil:
-				id = r.Run.ID
-				p.block(r.Run.Text())
-			case r.PolicyDiff != "":
-				p.block(r.PolicyDiff)
 			case len(r.Inbox) == 0:
 				p.line("Nothing waits for a verdict.")
-				return
 			default:
-				p.table(inboxRows(r.Inbox))
+				p.table(inboxRows(app.Flights(r.Inbox)))
 				p.line("next: steer review ID")
-				return
 			}
-			p.block("\n")
-			p.line("next: `steer approve %[1]s`, or `steer reject %[1]s --reason R`", id)
 		})
 	}
 	return cmd
@@ -72,7 +67,7 @@ the whole inbox with one unlock of your key; otherwise it only prints.`,
 func (sh *shell) approve() *cobra.Command {
 	var in app.ApproveInput
 	cmd := &cobra.Command{
-		Use: "approve [ID]", Short: "Sign the verdict that a task, a run or the policy waits for", Args: takes(0, 1),
+		Use: "approve [ID]", Short: "Sign a yes to something that waits for a verdict", Args: takes(0, 1),
 		Example: "  steer approve TASK-CALC-001 --both\n  steer approve policy",
 	}
 	cmd.Flags().BoolVar(&in.Both, "both", false, "at gate 1, show and sign gate 2 as well")
@@ -87,7 +82,7 @@ func (sh *shell) approve() *cobra.Command {
 
 func (sh *shell) reject() *cobra.Command {
 	var in app.BackInput
-	cmd := &cobra.Command{Use: "reject [ID] --reason R", Short: "Sign a refusal, and route the task back", Args: takes(0, 1)}
+	cmd := &cobra.Command{Use: "reject [ID] --reason R", Short: "Sign a no, with its reason; a task is routed back", Args: takes(0, 1)}
 	backFlags(cmd, &in)
 	sh.signerFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
