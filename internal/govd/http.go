@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -70,7 +71,13 @@ func (s *server) guard(next http.Handler) http.Handler {
 	})
 }
 
+// ballast is never touched, so it takes no memory itself. It lets that much more
+// garbage gather between collections: a node's live heap is so small that it
+// would otherwise collect every few hundred claims.
+var ballast = sync.OnceValue(func() []byte { return make([]byte, 20<<20) })
+
 func (s *server) routes() *http.ServeMux {
+	ballast()
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) { reply(w, http.StatusOK, s.readHealth(r.Context())) })
 	mux.HandleFunc("GET /catalog", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.node.Chip.Catalog()) })

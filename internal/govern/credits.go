@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"steersman/internal/chip"
 	"steersman/internal/fault"
@@ -71,7 +72,7 @@ func (a *Account) debit(price Amount) *Problem {
 type movement struct {
 	Account
 	Amount Amount `json:"amount"`
-	For    string `json:"for,omitempty"` // a run, a child node or the source of a top-up
+	For    string `json:"for,omitempty"` // the runs that were paid together, a child node or the source of a top-up
 }
 
 const (
@@ -151,6 +152,29 @@ type till struct {
 	turn  sync.Mutex
 	mu    sync.Mutex
 	queue []*payment
+	// The payers of one append often come straight back, so the next waits for
+	// as many, but only until a deadline.
+	awaited  int
+	deadline time.Time
+	full     chan struct{}
+}
+
+// gather returns the payments for the next append. Its caller has the turn.
+func (t *till) gather() (batch []*payment) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if patience := time.Until(t.deadline); patience > 0 && len(t.queue) < t.awaited {
+		full := make(chan struct{})
+		t.full = full
+		t.mu.Unlock()
+		select {
+		case <-full:
+		case <-time.After(patience):
+		}
+		t.mu.Lock()
+	}
+	batch, t.queue, t.full = t.queue, nil, nil
+	return batch
 }
 
 type payment struct {
@@ -169,6 +193,9 @@ func (t *till) pay(ctx context.Context, l ledger.Ledger, principal string, p *pa
 	t.mu.Lock()
 	t.queue = append(t.queue, p)
 	first := len(t.queue) == 1
+	if t.full != nil && len(t.queue) == t.awaited {
+		close(t.full)
+	}
 	t.mu.Unlock()
 	if !first {
 		<-p.wake
@@ -176,23 +203,25 @@ func (t *till) pay(ctx context.Context, l ledger.Ledger, principal string, p *pa
 	}
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	t.mu.Lock()
-	batch := t.queue
-	t.queue = nil
-	t.mu.Unlock()
+	batch := t.gather()
+	began := time.Now()
 
 	ctx, stream := context.WithoutCancel(ctx), accountStream(principal) // others depend on it
 	err := again(func() error {
 		account, version, unread := ReadAccount(ctx, l, principal)
-		var entries []ledger.Entry
+		entries, before := make([]ledger.Entry, 0, len(batch)+1), account.Spent
+		var paid []string
 		for _, p := range batch {
 			problem := &Problem{ID: "budget_unavailable", Detail: map[string]string{"actor": principal}}
 			if unread == nil {
 				problem = account.debit(p.price)
 			}
 			if entries = append(entries, p.rows(problem)...); problem == nil {
-				entries = append(entries, ledger.Entry{Actor: principal, Op: opDebit, Path: stream, Extra: movement{account, p.price, p.what}})
+				paid = append(paid, p.what)
 			}
+		}
+		if paid != nil {
+			entries = append(entries, ledger.Entry{Actor: principal, Op: opDebit, Path: stream, Extra: movement{account, account.Spent - before, strings.Join(paid, " ")}})
 		}
 		expect := ledger.Expect{stream: version}
 		if unread != nil {
@@ -201,6 +230,9 @@ func (t *till) pay(ctx context.Context, l ledger.Ledger, principal string, p *pa
 		_, err := l.Append(ctx, expect, entries...)
 		return err
 	})
+	t.mu.Lock()
+	t.awaited, t.deadline = len(t.queue)+len(batch), time.Now().Add(time.Since(began))
+	t.mu.Unlock()
 	for _, p := range batch {
 		p.err = err
 		close(p.wake)

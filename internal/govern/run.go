@@ -38,20 +38,21 @@ var (
 	ErrWrongToken = errors.New("wrong session token")
 )
 
-// Claimed is what the first row of a run holds.
+// Claimed is what the first row of a run holds. Its keys stand in the ledger's
+// order, which spares each claim a second encoding.
 type Claimed struct {
-	Skill       string    `json:"skill"`
-	Perk        string    `json:"perk"`
-	Keys        []string  `json:"var_keys"`
-	Traceparent string    `json:"traceparent"`
-	Destructive bool      `json:"destructive,omitempty"`
+	ACLSHA      string    `json:"acl_sha,omitempty"`
 	Cargo       string    `json:"cargo,omitempty"`
 	Cost        *Amount   `json:"cost,omitempty"`
+	Destructive bool      `json:"destructive,omitempty"`
 	Mode        Mode      `json:"exec_mode,omitempty"`
+	Perk        string    `json:"perk"`
 	PlanSHA     string    `json:"plan_sha,omitempty"`
-	ACLSHA      string    `json:"acl_sha,omitempty"`
-	TokenSHA    string    `json:"token_sha,omitempty"` // of the session token
 	Problems    []Problem `json:"problems,omitempty"`
+	Skill       string    `json:"skill"`
+	TokenSHA    string    `json:"token_sha,omitempty"` // of the session token
+	Traceparent string    `json:"traceparent"`
+	Keys        []string  `json:"var_keys"`
 }
 
 // The types of event.
