@@ -64,6 +64,22 @@ type MemoryPutIn struct {
 	Body  []byte `json:"body_b64"`
 	Kind  string `json:"kind"`
 	Actor string `json:"actor"`
+
+	Time    string `json:"time"` // when it happened, if not now
+	Channel string `json:"channel"`
+	Subject string `json:"subject"`
+	Task    string `json:"task"`
+	If      string `json:"if"` // the SHA-256 that the memory must have now, or "absent"
+}
+
+// writer is the caller under the name that they chose, which one whom a server
+// has authenticated cannot do.
+func (s *Session) writer(actor string) memory.Reader {
+	by := s.Reader()
+	if s.Caller == nil {
+		by.Name = cmp.Or(actor, by.Name)
+	}
+	return by
 }
 
 func memoryPut(ctx context.Context, s *Session, in MemoryPutIn) (ledger.Row, error) {
@@ -71,7 +87,14 @@ func memoryPut(ctx context.Context, s *Session, in MemoryPutIn) (ledger.Row, err
 	if err != nil {
 		return ledger.Row{}, err
 	}
-	return memory.Put(ctx, l, cmp.Or(in.Actor, s.Actor), in.Path, in.Kind, in.Body)
+	by := s.writer(in.Actor)
+	about := memory.About{Actor: by.Name, Tenant: by.Tenant, Kind: in.Kind, Channel: in.Channel, Subject: in.Subject, Task: in.Task}
+	if in.Time != "" {
+		if about.Time, err = memory.ParseTime(in.Time); err != nil {
+			return ledger.Row{}, err
+		}
+	}
+	return memory.Write(ctx, l, memory.Draft{Path: in.Path, Body: in.Body, About: about, If: in.If})
 }
 
 // MemoryMoveIn names a memory and its new path.
@@ -86,7 +109,7 @@ func memoryMove(ctx context.Context, s *Session, in MemoryMoveIn) (ledger.Row, e
 	if err != nil {
 		return ledger.Row{}, err
 	}
-	return memory.Move(ctx, l, cmp.Or(in.Actor, s.Actor), in.From, in.To)
+	return memory.Move(ctx, l, s.writer(in.Actor), in.From, in.To)
 }
 
 // MemoryDeleteIn names a memory that no longer holds.
@@ -101,7 +124,7 @@ func memoryDelete(ctx context.Context, s *Session, in MemoryDeleteIn) (ledger.Ro
 	if err != nil {
 		return ledger.Row{}, err
 	}
-	return memory.Delete(ctx, l, cmp.Or(in.Actor, s.Actor), in.Path, in.Reason)
+	return memory.Delete(ctx, l, s.writer(in.Actor), in.Path, in.Reason)
 }
 
 // MemoryReadIn names what to read: one path or, for a list, the start of many.

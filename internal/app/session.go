@@ -3,9 +3,11 @@ package app
 import (
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 
 	"steersman/internal/git"
+	"steersman/internal/memory"
 	"steersman/internal/verdict"
 )
 
@@ -18,6 +20,8 @@ type Session struct {
 	Person  verdict.Person // nil unless a human can be asked
 	As      string         // the approver whom the person signs as, or ""
 	Remarks io.Writer      // progress and warnings
+	// Caller is whom a server has authenticated. A server must set it.
+	Caller *memory.Reader
 
 	guest  *guest // nil unless the call came over an agent's socket
 	repo   *git.Repo
@@ -31,6 +35,15 @@ func (s *Session) Path(path string) string {
 		return path
 	}
 	return filepath.Join(s.Dir, path)
+}
+
+// Reader says whose eyes the caller reads memories with. Only a person at a
+// terminal is the store's owner.
+func (s *Session) Reader() memory.Reader {
+	if s.Caller != nil {
+		return *s.Caller
+	}
+	return memory.Reader{Name: s.Actor, Tenant: os.Getenv("STEER_TENANT"), Owner: s.Person != nil && s.guest == nil}
 }
 
 // Repo returns the checkout that the caller is in.

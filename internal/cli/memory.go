@@ -24,7 +24,8 @@ import (
 func (sh *shell) memory() *cobra.Command {
 	cmd := group("memory", "Keep memories, and read and prove the log that holds them",
 		sh.memoryInit(), sh.memoryPut(), sh.memoryView(), sh.memoryMove(), sh.memoryDelete(), sh.memoryList(),
-		sh.memoryHistory(), sh.memoryLog(), sh.memoryVerify(), sh.memoryProve(), sh.memoryVerifyProof())
+		sh.memoryHistory(), sh.memoryLog(), sh.memoryVerify(), sh.memoryProve(), sh.memoryVerifyProof(),
+		sh.memoryIngest())
 	sh.storeFlag(cmd.PersistentFlags())
 	return cmd
 }
@@ -88,14 +89,26 @@ func (sh *shell) memoryPut() *cobra.Command {
 		Use: "put PATH FILE", Short: "Store FILE (- for standard input) as the memory at PATH", Args: takes(2, 2),
 		Example: "  echo 'Prices are cached for 90 s.' | steer memory put memories/facts/cache.md - --kind fact",
 	}
+	absent := cmd.Flags().Bool("if-absent", false, "write only if there is no live memory at PATH")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if in.Body, err = sh.readInput(args[1], memory.MaxSize); err != nil {
 			return err
 		}
-		in.Path = args[0]
+		if in.Path = args[0]; *absent {
+			in.If = memory.Absent
+		} else if in.If == "" && cmd.Flags().Changed("if-match") {
+			return fault.Input("--if-match was given no hash").Next("give one, or use --if-absent")
+		}
 		return call(sh, cmd, app.MemoryPut, in, showSeq)
 	}
-	cmd.Flags().StringVar(&in.Kind, "kind", "unknown", "file it as this `KIND`: "+strings.Join(memory.Kinds, ", "))
+	flags := cmd.Flags()
+	flags.StringVar(&in.Kind, "kind", "unknown", "file it as this `KIND`: "+strings.Join(memory.Kinds, ", "))
+	flags.StringVar(&in.Subject, "subject", "", "the `PERSON` whom it is about, whose consent must be on record")
+	flags.StringVar(&in.Channel, "channel", "", "the conversation or source that it belongs to, by `NAME`")
+	flags.StringVar(&in.Task, "task", "", "the `ID` of the task that it belongs to")
+	flags.StringVar(&in.Time, "time", "", "the `TIME` at which it happened (default now)")
+	flags.StringVar(&in.If, "if-match", "", "write only if the memory's SHA-256 is now `HASH`")
+	cmd.MarkFlagsMutuallyExclusive("if-match", "if-absent")
 	return actorFlag(cmd, &in.Actor)
 }
 

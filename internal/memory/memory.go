@@ -3,14 +3,15 @@
 package memory
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/secret"
+	"steersman/internal/text"
 )
 
 // MaxSize is the most bytes that a memory may have.
@@ -37,70 +38,47 @@ func CheckPath(path string) error {
 	return nil
 }
 
-// Put makes body the memory at path, whether or not there was one.
-func Put(ctx context.Context, l ledger.Ledger, actor, path, kind string, body []byte) (ledger.Row, error) {
-	if kind = cmp.Or(strings.ToLower(kind), "unknown"); !slices.Contains(Kinds, kind) {
-		return ledger.Row{}, fault.Input("%q is not a kind of memory", kind).Next("use one of %s", strings.Join(Kinds, ", "))
+// checkTarget is CheckPath for a path that is to be written.
+func checkTarget(path string) error {
+	if strings.HasPrefix(strings.ToLower(path)+"/", consentFolder) {
+		return fault.Input("%s cannot be written: consents are kept there", path).Next("steer memory consent --help")
 	}
+	if err := CheckPath(path); err != nil {
+		return err
+	}
+	return checkRemark("path", path)
+}
+
+// checkBody refuses what is too large, or looks like a secret. It never quotes the text.
+func checkBody(body []byte) error {
 	if len(body) > MaxSize {
-		return ledger.Row{}, fault.Input("a memory holds at most 1 MiB, and this is larger").Next("split it, or remember a summary and where to find the rest")
+		return fault.Input("a memory holds at most 1 MiB, and this is larger").Next("split it, or remember a summary and where to find the rest")
 	}
-	if body == nil {
-		body = []byte{}
+	saved := string(body)
+	if strings.HasPrefix(saved, "\xff\xfe") || strings.HasPrefix(saved, "\xfe\xff") {
+		saved, _ = text.Decode(body) // what cannot be decoded is replaced
 	}
-	return change(ctx, l, []string{path}, func(now []state) (ledger.Entry, error) {
-		extra := map[string]string{"kind": kind}
-		if now[0].effect == ledger.Written || now[0].effect == ledger.Deleted {
-			extra["before_sha256"] = now[0].row.ContentSHA256
-		}
-		return ledger.Entry{Actor: actor, Op: "put", Path: path, Extra: extra, Body: body}, nil
-	})
+	if found := secret.Scan(saved); len(found) > 0 {
+		return fault.Refuse("line %d of the text looks like a secret (%s)", found[0].Line, found[0].Rule).
+			Next("take it out; if it is no secret, add %s to that line", secret.Allow)
+	}
+	return nil
 }
 
-// Move gives a live memory a path that no live memory has.
-func Move(ctx context.Context, l ledger.Ledger, actor, from, to string) (ledger.Row, error) {
-	if from == to {
-		return ledger.Row{}, fault.Input("%s cannot be moved onto itself", from)
+// checkRemark is for text that stands in a row, where no purge can reach it.
+func checkRemark(what, remark string) error {
+	if remark == "" {
+		return nil
 	}
-	return change(ctx, l, []string{from, to}, func(now []state) (ledger.Entry, error) {
-		err := now[0].mustBeLive()
-		if err == nil && now[1].effect == ledger.Written {
-			err = fault.Refuse("there is already a memory at %s", to).Next("choose another path, or first: steer memory delete %s", to)
-		}
-		return ledger.Entry{Actor: actor, Op: "move", Path: from, Extra: map[string]string{"to": to}, SameBody: now[0].row.ContentSHA256}, err
-	})
+	if found := secret.Scan(remark); len(found) > 0 {
+		return fault.Refuse("line %d of the %s looks like a secret (%s)", found[0].Line, what, found[0].Rule).Next("take it out")
+	}
+	return nil
 }
 
-// Delete leaves a tombstone: the memory is no longer live, and its versions stay.
-func Delete(ctx context.Context, l ledger.Ledger, actor, path, reason string) (ledger.Row, error) {
-	return change(ctx, l, []string{path}, func(now []state) (ledger.Entry, error) {
-		extra := map[string]string{"mode": "tombstone", "reason": reason}
-		return ledger.Entry{Actor: actor, Op: "delete", Path: path, Extra: extra, SameBody: now[0].row.ContentSHA256}, now[0].mustBeLive()
-	})
-}
-
-// change appends the row that decide makes of the paths' present states, and
-// asks it again if another writer gets in between.
-func change(ctx context.Context, l ledger.Ledger, paths []string, decide func([]state) (ledger.Entry, error)) (ledger.Row, error) {
-	for {
-		now, expect := make([]state, len(paths)), ledger.Expect{}
-		for i, path := range paths {
-			var err error
-			if now[i], err = stateAt(ctx, l, path, ledger.Latest); err != nil {
-				return ledger.Row{}, err
-			}
-			expect[path] = now[i].version
-		}
-		entry, err := decide(now)
-		if err != nil {
-			return ledger.Row{}, err
-		}
-		rows, err := l.Append(ctx, expect, entry)
-		if err == nil {
-			return rows[0], nil
-		}
-		if !errors.Is(err, ledger.ErrConflict) {
-			return ledger.Row{}, err
-		}
+func checkLabel(what, label string) error {
+	if len(label) > ledger.MaxName || !utf8.ValidString(label) || strings.ContainsFunc(label, unicode.IsControl) {
+		return fault.Input("the %s must be one line of text, of at most %d bytes", what, ledger.MaxName)
 	}
+	return checkRemark(what, label)
 }

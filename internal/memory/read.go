@@ -2,6 +2,8 @@ package memory
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +24,10 @@ func stateAt(ctx context.Context, l ledger.Ledger, path string, at uint64) (s st
 	if err := CheckPath(path); err != nil {
 		return s, err
 	}
+	return lastChange(ctx, l, path, at)
+}
+
+func lastChange(ctx context.Context, l ledger.Ledger, path string, at uint64) (s state, err error) {
 	for s.path = path; ; at = s.row.Seq - 1 {
 		if s.row, err = l.Last(ctx, path, at); err != nil || s.row.Seq == 0 {
 			return s, err
@@ -164,4 +170,11 @@ func Live(ctx context.Context, l ledger.Ledger, prefix string) ([]Item, error) {
 	items := slices.AppendSeq(make([]Item, 0, len(live)), maps.Values(live))
 	slices.SortFunc(items, func(a, b Item) int { return strings.Compare(a.Path, b.Path) })
 	return items, nil
+}
+
+func (s state) hasVersions() bool { return s.effect == ledger.Written || s.effect == ledger.Deleted }
+
+func hashOf(body []byte) string {
+	sum := sha256.Sum256(body)
+	return hex.EncodeToString(sum[:])
 }

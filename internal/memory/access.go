@@ -1,0 +1,212 @@
+package memory
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"steersman/internal/fault"
+	"steersman/internal/ledger"
+)
+
+// Consents and grants are rows of one stream. CyberOS records a consent as a
+// memory in the same folder, named after it.
+const (
+	consentFolder = "meta/consent/"
+	accessStream  = consentFolder + "access.json"
+)
+
+// Everyone, as the subject of a grant, stands for all subjects.
+const Everyone = "*"
+
+// ErrNoConsent means that a memory is about a person whose consent is not on record.
+var ErrNoConsent = errors.New("no consent is on record")
+
+// Reader is who asks. The zero Reader sees the store's own memories that are
+// about nobody.
+type Reader struct {
+	Name   string
+	Tenant string
+	Owner  bool // the human who keeps the store, and needs no grant
+}
+
+// Permit is a person's consent or, with a reader, a grant to read about them.
+type Permit struct {
+	Subject string `json:"subject"`
+	Reader  string `json:"reader,omitempty"`
+	Tenant  string `json:"tenant,omitempty"`
+	Given   bool   `json:"given"` // false once it is withdrawn
+	Note    string `json:"note,omitempty"`
+	Seq     uint64 `json:"seq,omitempty"` // of its last row
+}
+
+func (p Permit) key() string { return p.Tenant + "\n" + p.Subject + "\n" + p.Reader }
+
+func (p Permit) entry(actor string) ledger.Entry {
+	op := "consent."
+	if p.Reader != "" {
+		op = "grant."
+	}
+	if p.Seq = 0; p.Given {
+		return ledger.Entry{Actor: actor, Op: op + "given", Path: accessStream, Extra: p}
+	}
+	return ledger.Entry{Actor: actor, Op: op + "withdrawn", Path: accessStream, Extra: p}
+}
+
+// permits holds the last word on each, by key.
+type permits map[string]Permit
+
+func (all *permits) reduce(row ledger.Row) error {
+	var p Permit
+	if row.Path == accessStream {
+		if err := json.Unmarshal(row.Extra, &p); err != nil {
+			return err
+		}
+	} else if effect := row.EffectOn(row.Path); effect != ledger.Untouched && strings.HasSuffix(row.Path, ".md") {
+		p = Permit{Subject: Name(strings.TrimSuffix(row.Path[len(consentFolder):], ".md")), Given: effect == ledger.Written}
+	} else {
+		return nil
+	}
+	if p.Seq = row.Seq; *all == nil {
+		*all = permits{}
+	}
+	(*all)[p.key()] = p
+	return nil
+}
+
+// Access is who may read and write what, at one moment. Load it anew for each
+// request, and a withdrawal takes effect at once. It is for one goroutine.
+type Access struct {
+	permits permits
+	version uint64 // of accessStream
+	rules   rules
+}
+
+// LoadAccess reads the consents and grants. Its cost does not depend on the
+// number of memories.
+func LoadAccess(ctx context.Context, l ledger.Ledger) (*Access, error) {
+	a := &Access{rules: rulesOf(l)}
+	return a, a.load(ctx, l)
+}
+
+func (a *Access) load(ctx context.Context, l ledger.Ledger) error {
+	if a.permits != nil {
+		return nil
+	}
+	streams, err := ledger.Fold(ctx, l, "permits", consentFolder, (*permits).reduce)
+	a.permits = permits{}
+	for path, stream := range streams {
+		for key, p := range *stream {
+			if p.Seq > a.permits[key].Seq {
+				a.permits[key] = p
+			}
+			if path == accessStream {
+				a.version = max(a.version, p.Seq)
+			}
+		}
+	}
+	return err
+}
+
+// Sees reports whether r may see the memory at path, of which about is true.
+func (a *Access) Sees(r Reader, path string, about About) bool {
+	return about.Tenant == r.Tenant && a.consented(about) && a.granted(r, about) && a.rules.allow(r.Name, path, false) == nil
+}
+
+// mustSee is Sees with a reason, which tells r no more than r may know.
+func (a *Access) mustSee(r Reader, path string, about About) error {
+	switch {
+	case a.Sees(r, path, about):
+		return nil
+	case about.Tenant != r.Tenant:
+		return state{path: path}.mustBeLive()
+	case !a.granted(r, about):
+		return fault.Refuse("%s is about a person, and %s has no grant to read about them", path, r.Name).
+			Next("ask the store's owner to run `steer memory grant give`")
+	case !a.consented(about):
+		return noConsent(path, about)
+	}
+	return a.rules.allow(r.Name, path, false)
+}
+
+func noConsent(path string, about About) error {
+	return fault.Refuse("%s is about a person, %q, for whom %w", path, about.Subject, ErrNoConsent).
+		Next("if they agree, a human records it with: steer memory consent give %q", about.Subject)
+}
+
+func (a *Access) consented(about About) bool {
+	return about.Subject == "" || a.permits[Permit{Tenant: about.Tenant, Subject: about.Subject}.key()].Given
+}
+
+func (a *Access) granted(r Reader, about About) bool {
+	if about.Subject == "" || r.Owner {
+		return true
+	}
+	name := Name(r.Name)
+	holds := func(subject string) bool {
+		return a.permits[Permit{Tenant: r.Tenant, Subject: subject, Reader: name}.key()].Given
+	}
+	return name != "" && (name == about.Subject || holds(about.Subject) || holds(Everyone))
+}
+
+// SeesRow reports whether r may see a row of the log, whatever it records.
+func (a *Access) SeesRow(ctx context.Context, l ledger.Ledger, r Reader, row ledger.Row) (bool, error) {
+	changes := row.Changes()
+	if row.Path == accessStream {
+		about := Describe(row, nil)
+		return about.Tenant == r.Tenant && a.granted(r, about), nil
+	}
+	if changes[0].Effect == ledger.Untouched {
+		if CheckPath(row.Path) != nil {
+			return r.Tenant == "", nil
+		}
+		s, err := lastChange(ctx, l, row.Path, row.Seq) // such as CyberOS's record of a view
+		if err != nil || s.effect == ledger.Untouched {
+			return r.Tenant == "", err
+		}
+		row = s.row
+	}
+	about, err := describeRow(ctx, l, row)
+	if r.Owner && about.Tenant == r.Tenant { // who must be able to find, and to prove, what is to be purged
+		return true, err
+	}
+	return a.Sees(r, changes[len(changes)-1].Path, about), err
+}
+
+// Permits lists the consents and grants that r may know of, withdrawn ones too.
+func (a *Access) Permits(r Reader) []Permit {
+	list := []Permit{}
+	for _, key := range slices.Sorted(maps.Keys(a.permits)) {
+		if p := a.permits[key]; p.Tenant == r.Tenant && a.granted(r, About{Subject: p.Subject}) {
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+// Record gives or withdraws a consent or a grant.
+func Record(ctx context.Context, l ledger.Ledger, actor string, p Permit) (ledger.Row, error) {
+	p.Subject, p.Reader = Name(p.Subject), Name(p.Reader)
+	if p.Subject == "" || p.Subject == Everyone && p.Reader == "" {
+		return ledger.Row{}, fault.Input("consent is one person's: name them")
+	}
+	if err := errors.Join(checkLabel("subject", p.Subject), checkLabel("reader", p.Reader), checkRemark("note", p.Note)); err != nil {
+		return ledger.Row{}, err
+	}
+	a, err := LoadAccess(ctx, l)
+	if err != nil {
+		return ledger.Row{}, err
+	}
+	// A slip of the finger must not pass for a withdrawal.
+	if !p.Given && !a.permits[p.key()].Given {
+		return ledger.Row{}, fault.Refuse("there is nothing to withdraw for %q", p.Subject).Next("steer memory consent list")
+	}
+	rows, err := l.Append(ctx, nil, p.entry(actor))
+	if err != nil {
+		return ledger.Row{}, err
+	}
+	return rows[0], nil
+}

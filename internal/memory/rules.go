@@ -1,0 +1,148 @@
+package memory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"go.yaml.in/yaml/v3"
+
+	"steersman/internal/fault"
+	"steersman/internal/ledger"
+	"steersman/internal/text"
+)
+
+const rulesFile = "STORE.yaml"
+
+// ruleSet is one STORE.yaml. It governs its folder and all below, down to the next.
+type ruleSet struct {
+	ID      string `yaml:"store_id"`
+	Default string `yaml:"default_mode"`
+	ACL     []struct{ Actor, Mode string }
+
+	name   string
+	broken error // then it allows nothing
+}
+
+func parseRules(data []byte) (set ruleSet, err error) {
+	var file struct {
+		Rules ruleSet        `yaml:",inline"`
+		Other map[string]any `yaml:",inline"`
+	}
+	saved, err := text.Decode(data)
+	if err == nil {
+		err = yaml.Unmarshal([]byte(saved), &file)
+	}
+	if set = file.Rules; err != nil {
+		return set, err
+	}
+	// A misspelt key would leave the folder open.
+	for key := range file.Other {
+		if folded := strings.ReplaceAll(strings.ToLower(key), "-", "_"); strings.HasPrefix(folded, "acl") || strings.HasPrefix(folded, "default") {
+			return set, fmt.Errorf("the key %q must be spelt acl or default_mode", key)
+		}
+	}
+	const letters = "abcdefghijklmnopqrstuvwxyz"
+	if set.ID == "" || len(set.ID) > 64 || !strings.Contains(letters, set.ID[:1]) || strings.Trim(set.ID, letters+"0123456789_-") != "" {
+		return set, errors.New("store_id must be a small letter, then at most 63 small letters, digits, _ or -")
+	}
+	set.Default = cmp.Or(set.Default, "read-write")
+	modes := []*string{&set.Default}
+	for i, rule := range set.ACL {
+		if _, err := path.Match(rule.Actor, ""); err != nil || rule.Actor == "" {
+			return set, fmt.Errorf("entry %d of acl needs an actor: a name or a pattern such as agent-*", i+1)
+		}
+		modes = append(modes, &set.ACL[i].Mode)
+	}
+	for _, mode := range modes {
+		if *mode = strings.ToLower(*mode); !slices.Contains([]string{"read", "read-write", "deny"}, *mode) {
+			return set, fmt.Errorf("a mode is read, read-write or deny, and %q is not", *mode)
+		}
+	}
+	return set, nil
+}
+
+func (set *ruleSet) mode(actor string) string {
+	// In CyberOS's patterns, * also matches a slash, and [!a] is a negation.
+	plain := strings.NewReplacer("/", "\x00", "[!", "[^")
+	for _, rule := range set.ACL {
+		if ok, _ := path.Match(plain.Replace(Name(rule.Actor)), strings.ReplaceAll(Name(actor), "/", "\x00")); ok {
+			return rule.Mode
+		}
+	}
+	return set.Default
+}
+
+// rules finds the STORE.yaml that governs a path. Only a ledger in a folder has any.
+type rules struct {
+	dir     string
+	folders map[string]*ruleSet // nil where none governs
+}
+
+func rulesOf(l ledger.Ledger) rules {
+	if store, ok := l.(interface{ Dir() string }); ok {
+		return rules{store.Dir(), map[string]*ruleSet{}}
+	}
+	return rules{}
+}
+
+func (r rules) governing(folder string) *ruleSet {
+	set, known := r.folders[folder]
+	if known || r.dir == "" {
+		return set
+	}
+	if set = r.read(path.Join(folder, rulesFile)); set == nil && folder != "." {
+		set = r.governing(path.Dir(folder))
+	}
+	r.folders[folder] = set
+	return set
+}
+
+func (r rules) read(name string) *ruleSet {
+	f, err := os.Open(filepath.Join(r.dir, name))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	const limit = 1 << 20
+	var set ruleSet
+	var data []byte
+	if err == nil {
+		defer f.Close()
+		data, err = io.ReadAll(io.LimitReader(f, limit+1))
+	}
+	if len(data) > limit {
+		err = errors.New("it is larger than 1 MiB")
+	} else if err == nil {
+		set, err = parseRules(data)
+	}
+	set.name, set.broken = name, err
+	return &set
+}
+
+func (r rules) allow(actor, at string, write bool) error {
+	if !fs.ValidPath(at) { // CyberOS's rows may name any path
+		at = "."
+	}
+	set := r.governing(path.Dir(at))
+	if set == nil {
+		return nil
+	}
+	if set.broken != nil {
+		return fault.Refuse("%s is not valid, so nothing under it can be read or written: %w", set.name, set.broken).Next("mend %s", filepath.Join(r.dir, set.name))
+	}
+	switch mode := set.mode(actor); {
+	case mode == "deny":
+		return fault.Refuse("%s denies %s access to %s", set.name, actor, at).Next("ask the store's owner")
+	case mode == "read" && write:
+		return fault.Refuse("%s lets %s read %s, but not write it", set.name, actor, at).Next("use another path, or ask the store's owner")
+	}
+	return nil
+}
