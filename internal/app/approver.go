@@ -9,6 +9,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/policy"
 	"steersman/internal/ship"
+	"steersman/internal/verdict"
 )
 
 // amend has a human change the policy.
@@ -41,7 +42,7 @@ type Approver struct {
 func approvers(p *ship.Project, amended *ship.Progress, err error) (Approvers, error) {
 	list, keys := Approvers{Approvers: []Approver{}}, p.Policy.Keys()
 	for _, a := range p.Policy.Approvers {
-		list.Approvers = append(list.Approvers, Approver{a, ssh.FingerprintSHA256(keys[a.Name]), keyring().Has(a.Name, keys[a.Name])})
+		list.Approvers = append(list.Approvers, Approver{a, ssh.FingerprintSHA256(keys[a.Name].SSH), keyring().Has(a.Name, keys[a.Name].SSH)})
 	}
 	if amended != nil {
 		list.Said = amended.Said
@@ -71,4 +72,20 @@ var ApproverAdd = onProject("approver add", Human, func(ctx context.Context, p *
 var ApproverRemove = onProject("approver remove", Human, func(ctx context.Context, p *ship.Project, in ApproverInput) (Approvers, error) {
 	amended, err := amend(p, func(k *policy.Keeper) error { return k.Remove(ctx, in.Name) })
 	return approvers(p, amended, err)
+})
+
+// PasskeyInput names a passkey of an approver's.
+type PasskeyInput struct {
+	Approver string          `json:"approver"`
+	Passkey  verdict.Passkey `json:"passkey"`
+	Remove   bool            `json:"remove"` // the one with that name
+}
+
+// PasskeyPropose edits steer.yaml to list a passkey, or not to. As with any edit, an approver must then sign it.
+var PasskeyPropose = onProject("passkey propose", Anyone, func(_ context.Context, p *ship.Project, in PasskeyInput) (None, error) {
+	k := &policy.Keeper{InForce: p.Policy, Dir: p.Repo.Root}
+	if in.Remove {
+		return None{}, k.DropPasskey(in.Approver, in.Passkey.Name)
+	}
+	return None{}, k.OfferPasskey(in.Approver, in.Passkey)
 })

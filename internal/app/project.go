@@ -58,6 +58,9 @@ func (s *Session) project(ctx context.Context) (p *ship.Project, err error) {
 	p.Ledger, _ = s.ledgerIfAny()
 	p.Store, _ = s.storeDir()
 	p.Supervise = supervisor(p)
+	if s.window != nil && s.Person == nil { // whoever signs looks afresh
+		p.Share(&s.window.folders)
+	}
 	if p.Ledger != nil {
 		_ = install.Heal(p.Repo) // nothing here needs those files, and the checkout may be read-only
 	}

@@ -27,6 +27,7 @@ type Session struct {
 	repo   *git.Repo
 	git    *git.Objects
 	opened []io.Closer
+	window *Window // nil unless the call came from a console
 }
 
 // Path resolves a path that the caller gave.

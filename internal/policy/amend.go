@@ -72,7 +72,15 @@ func (f *InForce) Pending() string {
 }
 
 func (f *InForce) diffTo(source string) string {
-	return string(diff.Diff("in force", []byte(f.signedText()), File, []byte(source)))
+	return string(diff.Diff("in force", []byte(f.signedText()), File, []byte(source))) + f.newPasskeys(source)
+}
+
+// Subject is what the approval of the waiting change says.
+func (f *InForce) Subject() verdict.Subject {
+	if f.Offered != nil {
+		return f.Chain.subject(f.Offered.Last())
+	}
+	return f.Chain.subject(&Version{Text: f.Source})
 }
 
 // Add makes name an approver, with the key in file or one that steer keeps.
@@ -88,8 +96,8 @@ func (k *Keeper) Add(ctx context.Context, name, file string, lost bool) error {
 	if err != nil {
 		return err
 	}
-	if key, ok := k.Keys()[name]; ok && !lost {
-		if verdict.Same(key, signer.Key.PublicKey()) {
+	if keys, ok := k.Keys()[name]; ok && !lost {
+		if verdict.Same(keys.SSH, signer.Key.PublicKey()) {
 			return nil
 		}
 		return fault.Refuse("%s is an approver already, with another key", name).
@@ -207,7 +215,7 @@ func (k *Keeper) trust(ctx context.Context, reason string) error {
 	if err != nil {
 		return err
 	}
-	v, err := signer.Sign(k.statement(k.Chain.subject(k.Offered.Last()), verdict.Approved, cmp.Or(reason, "trusted")))
+	v, err := signer.Sign(k.statement(k.Subject(), verdict.Approved, cmp.Or(reason, "trusted")))
 	if err != nil {
 		return err
 	}

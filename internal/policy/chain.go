@@ -148,10 +148,14 @@ func (c Chain) admit(next *Version) (*Root, error) {
 			return nil, err
 		}
 	}
+	// A root is trusted by its OpenSSH fingerprint, which says nothing of the passkeys beside it.
+	if next.Verdict.ByPasskey() {
+		return nil, errors.New("a passkey cannot vouch for itself")
+	}
 	if _, err := next.Verdict.Verify(p.Keys()); err != nil {
 		return nil, err
 	}
-	return &Root{Version: len(c) + 1, Name: s.Approver, Fingerprint: ssh.FingerprintSHA256(p.Keys()[s.Approver])}, nil
+	return &Root{Version: len(c) + 1, Name: s.Approver, Fingerprint: ssh.FingerprintSHA256(p.Keys()[s.Approver].SSH)}, nil
 }
 
 // Check returns the statement of v if it was signed for this repository, by an
@@ -181,7 +185,7 @@ func (c Chain) Check(v verdict.Verdict, since int) (verdict.Statement, error) {
 	}
 	for _, later := range c[since:] {
 		if p, err := later.Policy(); err == nil {
-			if key, ok := p.Keys()[s.Approver]; ok && verdict.Same(key, named.Keys()[s.Approver]) {
+			if _, err := v.Verify(p.Keys()); err == nil {
 				return s, nil
 			}
 		}

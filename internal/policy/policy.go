@@ -20,6 +20,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/sandbox"
 	"steersman/internal/text"
+	"steersman/internal/verdict"
 )
 
 // The policy's two files, at the top of the repository.
@@ -50,6 +51,8 @@ type Policy struct {
 type Approver struct {
 	Name string `yaml:"name" json:"name"`
 	Key  string `yaml:"key" json:"key"` // as in authorized_keys
+
+	Passkeys []verdict.Passkey `yaml:"passkeys,omitempty" json:"passkeys,omitempty"`
 }
 
 // Ship holds the budget of a shipped agent.
@@ -95,6 +98,9 @@ func (p *Policy) validate() error {
 		if slices.ContainsFunc(p.Approvers[:i], func(b Approver) bool { return strings.EqualFold(a.Name, b.Name) }) {
 			return fmt.Errorf("approver %s is listed twice", a.Name)
 		}
+		if err := a.checkPasskeys(); err != nil {
+			return err
+		}
 	}
 	p.Verify.OtherChanges = strings.ToLower(p.Verify.OtherChanges)
 	if !slices.Contains([]string{"", "name", "fail"}, p.Verify.OtherChanges) {
@@ -115,10 +121,11 @@ func CheckName(name string) error {
 }
 
 // Keys returns the approvers' keys by name.
-func (p *Policy) Keys() map[string]ssh.PublicKey {
-	keys := map[string]ssh.PublicKey{}
+func (p *Policy) Keys() verdict.Approvers {
+	keys := verdict.Approvers{}
 	for _, a := range p.Approvers {
-		keys[a.Name], _, _, _, _ = ssh.ParseAuthorizedKey([]byte(a.Key)) // Parse has checked it
+		key, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(a.Key)) // Parse has checked it
+		keys[a.Name] = verdict.Keys{SSH: key, Passkeys: a.Passkeys}
 	}
 	return keys
 }

@@ -16,7 +16,7 @@ func testApprover(t testing.TB, name string) (Approver, *verdict.Signer) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Approver{name, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))}, &verdict.Signer{Name: name, Key: signer}
+	return Approver{Name: name, Key: strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))}, &verdict.Signer{Name: name, Key: signer}
 }
 
 func (c Chain) extended(t *testing.T, signer *verdict.Signer, approvers ...Approver) Chain {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"steersman/internal/fault"
 	"steersman/internal/loop"
 	"steersman/internal/receipt"
 	"steersman/internal/task"
+	"steersman/internal/text"
 	"steersman/internal/verdict"
 )
 
@@ -102,17 +104,10 @@ func (d *docket) approve(ctx context.Context, packet *Packet, shown, reason stri
 	if err != nil {
 		return err
 	}
-	// Gate 2 is about the change that gate 1 passed, wherever it has moved since.
-	about := packet.work
-	if packet.Gate == verdict.Accept {
-		if about, err = body[work](ctx, d.Ledger, d.rec.approved); err != nil {
-			return err
-		}
-	}
 	var verdicts []signed
 	for _, kind := range packet.kinds() {
 		v, err := d.sign(signer, verdict.Statement{
-			Kind: kind, Subject: d.subject(about), Evidence: packet.Evidence.Digest(), Decision: verdict.Approved, Reason: reason,
+			Kind: kind, Subject: packet.Subject, Evidence: packet.Evidence.Digest(), Decision: verdict.Approved, Reason: reason,
 		})
 		if err != nil {
 			return err
@@ -188,6 +183,31 @@ func (d *docket) pass(v signed) error {
 		return d.do(approve(verdict.Review), approve(verdict.Accept))
 	}
 	return d.do(approve(v.kind))
+}
+
+// Comment is a human's remark on one line of a change.
+type Comment struct {
+	Path    string `json:"path"`
+	Line    int    `json:"line"`
+	Removed bool   `json:"removed"` // Line counts in the file as it was
+	Text    string `json:"text"`
+}
+
+// WithComments returns the reason of a route-back: a sentence, and a line for each comment.
+func WithComments(sentence string, comments []Comment) string {
+	flat := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	reason := flat(sentence)
+	if reason == "" && len(comments) > 0 {
+		reason = "see the " + text.Count(len(comments), "comment")
+	}
+	for _, c := range comments {
+		side := ""
+		if c.Removed {
+			side = " (removed line)"
+		}
+		reason += fmt.Sprintf("\n%s:%d%s: %s", text.Line(c.Path), c.Line, side, flat(c.Text))
+	}
+	return reason
 }
 
 // Reject signs a refusal at the task's gate, and routes it back with the reason.

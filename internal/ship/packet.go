@@ -32,9 +32,18 @@ type Packet struct {
 	TextDiff string             `json:"task_diff,omitempty"`      // of the task, since it was started or approved
 	Evidence *evidence.Evidence `json:"evidence"`
 	History  []Event            `json:"history,omitempty"` // where a human decides on trying again
-	Stale    error              `json:"-"`                 // the work has changed since its check
+	SentBack *SentBack          `json:"sent_back,omitempty"`
+	Criteria []task.Criterion   `json:"-"`       // as the judged text has them
+	Subject  verdict.Subject    `json:"subject"` // of the statement that approves it
+	Stale    error              `json:"-"`       // the work has changed since its check
 
 	work *work
+}
+
+// SentBack is the human's last look at a task, which ended in a route-back.
+type SentBack struct {
+	Event
+	Since *string `json:"since"` // what changed after it; nil if that work no longer fits the base
 }
 
 // Clause is a normative clause beside the agent's word on it.
@@ -63,7 +72,7 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 	p := &Packet{Card: d.card, Gate: d.gate(), Notes: []string{}, Clauses: []Clause{}, Edges: []task.EdgeCase{}, Files: []git.Change{}}
 	p.Both = both && p.Gate == verdict.Review
 	if d.card.NeedsDecision {
-		p.Gate = verdict.Override
+		p.Gate, p.Subject = verdict.Override, d.subject(nil)
 		p.History = slices.DeleteFunc(slices.Clone(d.rec.history), func(e Event) bool { return e.Op != opRoutedBack })
 		return p, nil
 	}
@@ -81,7 +90,14 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 	if p.Evidence.Tree != p.work.Tree {
 		return nil, fault.Break("F02: the evidence of %s names another tree than its work", d.id)
 	}
-	if d.rec.inFlight(d.rec.work) {
+	// Gate 2 is about the change that gate 1 passed, wherever it has moved since.
+	about := p.work
+	if p.Gate == verdict.Accept {
+		if about, err = body[work](ctx, d.Ledger, d.rec.approved); err != nil {
+			return nil, err
+		}
+	}
+	if p.Subject = d.subject(about); d.rec.inFlight(d.rec.work) {
 		now, err := d.present(ctx, "")
 		if err != nil {
 			return nil, err
@@ -112,7 +128,7 @@ func (d *docket) notes(w *work) []string {
 	if len(settings) > 0 {
 		notes = slices.Insert(notes, 0, "It changes settings of hooks, agents, git or CI: "+strings.Join(settings, ", "))
 	}
-	if all, _, err := d.tasks(d.home).List(); err == nil && task.Audit(d.task, all).Verdict == rubric.Fail {
+	if all, err := d.tasks(d.home).Known(); err == nil && task.Audit(d.task, all).Verdict == rubric.Fail {
 		notes = append(notes, fmt.Sprintf("The task's text does not pass `steer task audit %s`.", d.id))
 	}
 	if d.card.Unbacked {
@@ -142,6 +158,7 @@ func (p *Packet) addReview(taskPath string) error {
 	if parsed, err := task.ParseReview([]byte(p.work.Review)); err == nil {
 		review = parsed
 	}
+	p.Criteria = t.Criteria
 	p.Reviewed, p.Edges = len(review.Clauses) > 0, append(p.Edges, review.Edges...)
 	for _, c := range t.Clauses {
 		clause := Clause{Clause: c}
@@ -159,8 +176,34 @@ func (p *Packet) addReview(taskPath string) error {
 	return nil
 }
 
+// around is how many unchanged lines a diff shows on each side of a change.
+const around = 3
+
+// since returns what w changes beyond an earlier work, or nil if that no longer fits w's base.
+func since(ctx context.Context, o *git.Objects, earlier, w *work) (*string, error) {
+	then, conflicts, err := o.Replay(ctx, earlier.Base, earlier.Tree, w.Base)
+	if err != nil || len(conflicts) > 0 {
+		return nil, nil //nolint:nilerr // the whole diff is shown instead
+	}
+	patch, err := o.Patch(ctx, then, w.Tree, around)
+	return &patch, err
+}
+
+// addSentBack recalls why a human refused the work before this, and shows what became of it.
+func (d *docket) addSentBack(ctx context.Context, o *git.Objects, p *Packet) error {
+	if d.rec.seen.Seq == d.rec.approved.Seq || d.rec.seen.Seq == d.rec.work.Seq {
+		return nil
+	}
+	seen, err := body[work](ctx, d.Ledger, d.rec.seen)
+	if err != nil {
+		return err
+	}
+	p.SentBack = &SentBack{Event: d.rec.refusal}
+	p.SentBack.Since, err = since(ctx, o, seen, p.work)
+	return err
+}
+
 func (d *docket) addDiffs(ctx context.Context, p *Packet) error {
-	const around = 3
 	o, err := d.Objects(ctx)
 	if err != nil {
 		return err
@@ -194,19 +237,14 @@ func (d *docket) addDiffs(ctx context.Context, p *Packet) error {
 		if approved.Rules != w.Rules {
 			p.Notes = append(p.Notes, "The policy's checks or grants have changed since it was approved.")
 		}
-		// If the old change no longer fits the base, the whole diff is shown.
-		if then, conflicts, err := o.Replay(ctx, approved.Base, approved.Tree, w.Base); err == nil && len(conflicts) == 0 {
-			since, err := o.Patch(ctx, then, w.Tree, around)
-			if err != nil {
-				return err
-			}
-			p.Since = &since
+		if p.Since, err = since(ctx, o, approved, w); err != nil {
+			return err
 		}
 	}
 	if p.Gate != verdict.Accept {
 		p.TextDiff = string(diff.Diff("before", task.Normalize(before), "now", task.Normalize([]byte(w.Text))))
 	}
-	return nil
+	return d.addSentBack(ctx, o, p)
 }
 
 // kinds returns the verdicts that an approval of the packet signs.

@@ -40,6 +40,12 @@ func (p *Packet) Text() string {
 		return s.String()
 	}
 	p.attention(&s)
+	if p.SentBack != nil && p.Gate == verdict.Review {
+		s.heading("Last time, " + p.SentBack.Actor + " sent it back")
+		for line := range strings.SplitSeq(p.SentBack.Reason, "\n") {
+			s.line("  %s", line)
+		}
+	}
 	if p.TextDiff != "" {
 		s.block("The task's own text was edited", p.TextDiff)
 	}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 
 	"steersman/internal/agent"
 	"steersman/internal/disk"
@@ -37,18 +38,22 @@ type Project struct {
 	// Supervise returns what answers an agent that works in checkout, for the user's checkout home.
 	Supervise func(home *git.Repo, checkout string) agent.Handler
 
-	folders map[string]*task.Folder
+	folders *Folders
 }
+
+// Folders holds the tasks of each checkout. It is safe for concurrent use.
+type Folders struct{ byRoot sync.Map }
+
+// Share has p find tasks by the walks that other projects have made, and they by its.
+func (p *Project) Share(folders *Folders) { p.folders = folders }
 
 // tasks returns a checkout's tasks. Keeping the folder saves a walk for each look-up.
 func (p *Project) tasks(repo *git.Repo) *task.Folder {
-	if p.folders[repo.Root] == nil {
-		if p.folders == nil {
-			p.folders = map[string]*task.Folder{}
-		}
-		p.folders[repo.Root] = task.Open(repo.Root, repo.Private("tasks.lock"))
+	if p.folders == nil {
+		p.folders = &Folders{}
 	}
-	return p.folders[repo.Root]
+	folder, _ := p.folders.byRoot.LoadOrStore(repo.Root, task.Open(repo.Root, repo.Private("tasks.lock")))
+	return folder.(*task.Folder)
 }
 
 // lent reports whether the caller is a shipped agent.

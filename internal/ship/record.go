@@ -117,6 +117,8 @@ type record struct {
 	work     ledger.Row // last submitted, perhaps in an earlier flight
 	evidence ledger.Row // of that work, if it has been checked
 	approved ledger.Row // the work that gate 1 last passed
+	seen     ledger.Row // the work on which a human last passed or refused a gate
+	refusal  Event      // the last rejection
 	problems []string
 	landing  *landing
 	reasons  []string  // of the route-backs, oldest first
@@ -173,9 +175,9 @@ func (r *record) reduce(row ledger.Row) error {
 	case s.Kind == verdict.Waiver:
 		r.waived = true
 	case s.Decision == verdict.Rejected:
-		r.waived = false
+		r.waived, r.seen, r.refusal = false, r.work, r.history[len(r.history)-1]
 	case s.Kind == verdict.Review || s.Kind == verdict.Renewal:
-		r.approved = r.work
+		r.approved, r.seen = r.work, r.work
 	}
 	return err
 }

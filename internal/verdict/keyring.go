@@ -99,7 +99,7 @@ func (ring Keyring) Has(name string, public ssh.PublicKey) bool {
 
 // Unlock has the person sign in as one of the approvers: as, or the only one
 // whose key is here.
-func (ring Keyring) Unlock(approvers map[string]ssh.PublicKey, as string, person Person) (*Signer, error) {
+func (ring Keyring) Unlock(approvers Approvers, as string, person Person) (*Signer, error) {
 	if len(approvers) == 0 {
 		return nil, fault.Refuse("this repository has no approver yet").Next("steer approver add NAME")
 	}
@@ -108,11 +108,11 @@ func (ring Keyring) Unlock(approvers map[string]ssh.PublicKey, as string, person
 	}
 	here := map[string]*Key{}
 	var refused error
-	for name, public := range approvers {
+	for name, keys := range approvers {
 		if as != "" && name != as {
 			continue
 		}
-		key, err := ring.find(name, public)
+		key, err := ring.find(name, keys.SSH)
 		if key != nil {
 			here[name] = key
 		} else if err != nil {

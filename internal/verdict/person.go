@@ -1,6 +1,10 @@
 package verdict
 
-import "golang.org/x/crypto/ssh"
+import (
+	"slices"
+
+	"steersman/internal/fault"
+)
 
 // Person is the human at the terminal. Nothing that an agent can write to,
 // such as a flag, the environment or standard input, stands behind it.
@@ -24,9 +28,16 @@ type Desk struct {
 }
 
 // Unlock has the person at the desk sign in as one of the approvers.
-func (d *Desk) Unlock(approvers map[string]ssh.PublicKey) (*Signer, error) {
+func (d *Desk) Unlock(approvers Approvers) (*Signer, error) {
+	if bearer, ok := d.Person.(Bearer); ok {
+		here := slices.DeleteFunc(slices.Clone(approvers[d.As].Passkeys), func(k Passkey) bool { return k.Origin != bearer.Origin() })
+		if len(here) == 0 {
+			return nil, fault.Refuse("%q has no passkey for %s", d.As, bearer.Origin()).Next("add one under Approvers, or sign in a terminal")
+		}
+		return &Signer{Name: d.As, bearer: bearer, passkeys: here}, nil
+	}
 	if d.held != nil {
-		if key, ok := approvers[d.held.Name]; ok && Same(key, d.held.Key.PublicKey()) {
+		if keys, ok := approvers[d.held.Name]; ok && Same(keys.SSH, d.held.Key.PublicKey()) {
 			return d.held, nil
 		}
 	}

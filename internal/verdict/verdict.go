@@ -1,6 +1,6 @@
 // Package verdict is what a human decided: a signature over a statement, by a
-// key that an agent cannot use. Signatures are OpenSSH's own (SSHSIG), so
-// `ssh-keygen -Y verify -n steersman` checks them.
+// key that an agent cannot use. A signature is OpenSSH's own (SSHSIG), which
+// `ssh-keygen -Y verify -n steersman` checks, or a passkey's WebAuthn assertion.
 package verdict
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
+	"steersman/internal/fault"
 	"steersman/internal/ledger"
 )
 
@@ -72,10 +73,22 @@ type Verdict struct {
 	Signature string `json:"signature"`
 }
 
-// Signer is an approver whose key is unlocked.
+// Keys is what one approver signs with.
+type Keys struct {
+	SSH      ssh.PublicKey
+	Passkeys []Passkey
+}
+
+// Approvers holds their keys by name.
+type Approvers map[string]Keys
+
+// Signer is an approver who is ready to sign.
 type Signer struct {
 	Name string
-	Key  ssh.Signer
+	Key  ssh.Signer // unlocked; nil if they sign with a passkey
+
+	bearer   Bearer
+	passkeys []Passkey
 }
 
 // Sign completes s with the approver, the time and a nonce, and signs it.
@@ -85,14 +98,23 @@ func (signer *Signer) Sign(s Statement) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	signature, err := sshsig.Sign(bytes.NewReader(statement), signer.Key, sshsig.HashSHA512, Namespace)
-	if err != nil {
-		return Verdict{}, fmt.Errorf("signing as %s: %w", signer.Name, err)
+	v, keys := Verdict{Statement: string(statement)}, Keys{Passkeys: signer.passkeys}
+	if signer.bearer != nil {
+		if v.Signature, err = signer.bearer.Assert(statement, signer.passkeys); err != nil {
+			return Verdict{}, err
+		}
+	} else {
+		signature, err := sshsig.Sign(bytes.NewReader(statement), signer.Key, sshsig.HashSHA512, Namespace)
+		if err != nil {
+			return Verdict{}, fmt.Errorf("signing as %s: %w", signer.Name, err)
+		}
+		v.Signature, keys.SSH = string(sshsig.Armor(signature)), signer.Key.PublicKey()
 	}
-	v := Verdict{Statement: string(statement), Signature: string(sshsig.Armor(signature))}
 	// A device can sign without a touch, and that is no verdict.
-	_, err = v.Verify(map[string]ssh.PublicKey{signer.Name: signer.Key.PublicKey()})
-	return v, err
+	if _, err = v.Verify(Approvers{signer.Name: keys}); err != nil {
+		return Verdict{}, fault.Refuse("nothing was decided, because %w", err)
+	}
+	return v, nil
 }
 
 // Read returns the statement without checking who made it.
@@ -107,21 +129,24 @@ func (v Verdict) Read() (Statement, error) {
 	return s, nil
 }
 
+var errOtherKey = errors.New("another key made it")
+
 // Verify returns the statement if the approver whom it names signed it.
-func (v Verdict) Verify(approvers map[string]ssh.PublicKey) (Statement, error) {
+func (v Verdict) Verify(approvers Approvers) (Statement, error) {
 	s, err := v.Read()
 	if err != nil {
 		return s, err
 	}
-	key, ok := approvers[s.Approver]
+	keys, ok := approvers[s.Approver]
 	if !ok {
 		return s, fmt.Errorf("%q is not an approver", s.Approver)
 	}
-	signature, err := sshsig.Unarmor([]byte(v.Signature))
-	if err == nil {
-		err = sshsig.Verify(strings.NewReader(v.Statement), signature, key, signature.HashAlgorithm, Namespace)
+	if assertion, ok := strings.CutPrefix(v.Signature, passkeyMark); ok {
+		err = verifyAssertion(v.Statement, assertion, keys.Passkeys)
+	} else {
+		err = verifySSH(v.Statement, v.Signature, keys.SSH)
 	}
-	if errors.Is(err, sshsig.ErrPublicKeyMismatch) {
+	if errors.Is(err, errOtherKey) {
 		return s, fmt.Errorf("it is not signed with the key of %s", s.Approver)
 	}
 	if err != nil {
@@ -129,6 +154,23 @@ func (v Verdict) Verify(approvers map[string]ssh.PublicKey) (Statement, error) {
 	}
 	return s, nil
 }
+
+func verifySSH(statement, armored string, key ssh.PublicKey) error {
+	if key == nil {
+		return errOtherKey
+	}
+	signature, err := sshsig.Unarmor([]byte(armored))
+	if err == nil {
+		err = sshsig.Verify(strings.NewReader(statement), signature, key, signature.HashAlgorithm, Namespace)
+	}
+	if errors.Is(err, sshsig.ErrPublicKeyMismatch) {
+		return errOtherKey
+	}
+	return err
+}
+
+// ByPasskey reports whether a passkey, and not an OpenSSH key, is said to have signed.
+func (v Verdict) ByPasskey() bool { return strings.HasPrefix(v.Signature, passkeyMark) }
 
 // Digest names this verdict.
 func (v Verdict) Digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(v.Statement))) }

@@ -43,12 +43,12 @@ func must[T any](value T, err error) T {
 
 func testSigner(name string) *Signer {
 	_, key, _ := ed25519.GenerateKey(nil)
-	return &Signer{name, must(ssh.NewSignerFromKey(key))}
+	return &Signer{Name: name, Key: must(ssh.NewSignerFromKey(key))}
 }
 
 func TestOnlyTheNamedApproversOwnSignatureCounts(t *testing.T) {
 	mai, impostor := testSigner("mai"), testSigner("mai")
-	approvers := map[string]ssh.PublicKey{"mai": mai.Key.PublicKey(), "an": impostor.Key.PublicKey()}
+	approvers := Approvers{"mai": {SSH: mai.Key.PublicKey()}, "an": {SSH: impostor.Key.PublicKey()}}
 	statement := Statement{Kind: Review, Repository: "r", Subject: Subject{"task": "T"}, Decision: Approved}
 	v := must(mai.Sign(statement))
 	if s, err := v.Verify(approvers); err != nil || s.Approver != "mai" || s.Subject["task"] != "T" {
@@ -84,7 +84,7 @@ func TestAKeyringNeverLosesAKey(t *testing.T) {
 		t.Errorf("mode %v", info.Mode())
 	}
 
-	approvers := map[string]ssh.PublicKey{"mai": first}
+	approvers := Approvers{"mai": {SSH: first}}
 	desk := &Desk{Person: &scripted{"two", "one"}, Keys: ring}
 	rise := desk.Sit()
 	if signer := must(desk.Unlock(approvers)); !Same(signer.Key.PublicKey(), first) || must(desk.Unlock(approvers)) != signer {
