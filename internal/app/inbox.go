@@ -121,7 +121,7 @@ var Inbox = offer(byHand, onProject("inbox", Anyone, func(ctx context.Context, p
 type Item struct {
 	Pending
 	Text    string          `json:"text"`
-	Subject verdict.Subject `json:"subject"` // a yes and a no to it both hold at least this
+	Subject verdict.Subject `json:"subject"` // a yes to it holds at least this
 	Open    bool            `json:"open"`    // a verdict is due
 
 	// The source of the text. The policy has none.

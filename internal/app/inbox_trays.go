@@ -84,7 +84,7 @@ func (taskTray) open(ctx context.Context, p *ship.Project, id string) (*Item, er
 	}
 	since, err := p.LastMoved(ctx, packet.ID)
 	entry := Pending{ship.Flight{Card: packet.Card, Waiting: packet.Gate, Next: "steer review " + packet.ID}, since}
-	return &Item{Pending: entry, Text: packet.Text(), Open: packet.Gate != "" && packet.Stale == nil, Packet: packet}, err
+	return &Item{Pending: entry, Text: packet.Text(), Subject: packet.Subject, Open: packet.Gate != "" && packet.Stale == nil, Packet: packet}, err
 }
 
 func (taskTray) decide(ctx context.Context, p *ship.Project, id string, r ruling) (*ship.Progress, error) {
@@ -115,7 +115,7 @@ func (t policyTray) open(_ context.Context, p *ship.Project, _ string) (*Item, e
 	if !p.Policy.Waiting() {
 		return nil, fault.Refuse("no change to the policy waits")
 	}
-	return &Item{Pending: t.entry(p), Text: p.Policy.Pending(), Open: true}, nil
+	return &Item{Pending: t.entry(p), Text: p.Policy.Pending(), Subject: p.Policy.Subject(), Open: true}, nil
 }
 
 func (policyTray) decide(ctx context.Context, p *ship.Project, _ string, r ruling) (*ship.Progress, error) {

@@ -1,10 +1,12 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 
 	"steersman/internal/fault"
 	"steersman/internal/loop"
+	"steersman/internal/matter"
 	"steersman/internal/policy"
 	"steersman/internal/rubric"
 	"steersman/internal/task"
@@ -106,6 +108,11 @@ func (p *Project) Overview(ctx context.Context) (*Overview, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.OverviewOf(ctx, b)
+}
+
+// OverviewOf is Overview for a caller that has read the board.
+func (p *Project) OverviewOf(ctx context.Context, b *Board) (*Overview, error) {
 	o := &Overview{Counts: map[task.Status]int{}, Inbox: []Flight{}, InFlight: []Flight{}, Unbacked: []Card{}, Problems: b.Problems}
 	for _, id := range b.flying() {
 		d, err := p.open(ctx, id)
@@ -136,7 +143,7 @@ func (p *Project) Overview(ctx context.Context) (*Overview, error) {
 }
 
 // Awaits says what the flight waits for, in words.
-func (f Flight) Awaits() string { return gateName(f.Waiting) }
+func (f Flight) Awaits() string { return cmp.Or(gateName(f.Waiting), matter.Awaits(f.Waiting)) }
 
 // PolicyEdit is the inbox's entry for an unsigned change to the policy.
 func PolicyEdit(id string) Flight {
