@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // canonicalExtra spells a row's extra exactly as CyberOS would. Its verifier
@@ -20,6 +21,13 @@ func canonicalExtra(extra any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(plain) <= MaxExtra && plain[0] == '{' && plainlyCanonical(plain) {
+		return plain, nil
+	}
+	return respell(plain)
+}
+
+func respell(plain []byte) ([]byte, error) {
 	if len(plain) > 6*MaxExtra { // json.Marshal spends up to six bytes on one
 		return nil, errExtraSize
 	}
@@ -39,6 +47,39 @@ func canonicalExtra(extra any) ([]byte, error) {
 		return nil, errExtraSize
 	}
 	return out, err
+}
+
+// plainlyCanonical reports whether compact, valid JSON is an object that needs no
+// respelling: it is ASCII with no escape, its keys ascend, it holds no other
+// object, and its numbers are short whole ones.
+func plainlyCanonical(plain []byte) bool {
+	var key []byte
+	for i, digits := 1, 0; i < len(plain); i++ {
+		switch c := plain[i]; {
+		case c == '"':
+			start := i + 1
+			for i++; plain[i] != '"'; i++ {
+				if plain[i] == '\\' || plain[i] >= utf8.RuneSelf {
+					return false
+				}
+			}
+			if i+1 < len(plain) && plain[i+1] == ':' {
+				if plain[start] == '_' || bytes.Compare(plain[start:i], key) <= 0 {
+					return false
+				}
+				key = plain[start:i]
+			}
+		case c >= '0' && c <= '9':
+			if digits++; digits > 18 {
+				return false
+			}
+		case c == '{' || c == '-' || c == '.' || digits > 0 && (c == 'e' || c == 'E'):
+			return false
+		default:
+			digits = 0
+		}
+	}
+	return true
 }
 
 var errExtraSize = errors.New("it is larger than 1 MiB")

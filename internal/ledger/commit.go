@@ -16,6 +16,10 @@ import (
 // maxTenure is how long a busy process keeps the lock before others get a turn.
 const maxTenure = 100 * time.Millisecond
 
+// linger is how long a process that appends in quick succession keeps the lock
+// for its next append. Taking it anew costs as much as a commit.
+const linger = 2 * time.Millisecond
+
 // request is one call of Append, waiting for its commit.
 type request struct {
 	ctx    context.Context
@@ -37,6 +41,9 @@ func newRequest(ctx context.Context, expect Expect, entries []Entry) (*request, 
 	}
 	return r, ctx.Err()
 }
+
+// shared reports whether the request has the size of several callers' rows.
+func (r *request) shared() bool { return len(r.drafts) > 2 }
 
 // Append implements Ledger. Calls that wait together are committed together,
 // and so share their syncs.
@@ -105,16 +112,18 @@ func (s *Store) tenure(ctx context.Context) error {
 		return err
 	}
 	start, overdue := time.Now(), false
+	busy := start.Sub(s.rested) < linger
 	for batch := s.take(); len(batch) > 0; batch = s.take() {
 		began := time.Now()
 		err := w.commit(batch)
-		s.answer(batch, err, time.Since(began)/2)
+		s.answer(w, batch, err, time.Since(began)/2, busy)
 		if overdue = time.Since(start) > maxTenure; w.failed || overdue {
 			break
 		}
 	}
 	w.end()
 	unlock()
+	s.rested = time.Now()
 	s.copyLater()
 	if overdue {
 		time.Sleep(500 * time.Microsecond) // flock is not fair
@@ -124,14 +133,18 @@ func (s *Store) tenure(ctx context.Context) error {
 
 // answer finishes a batch. Its callers often come straight back, so it waits a
 // little for them: one sync for everyone is quicker than two for half each.
-func (s *Store) answer(batch []*request, err error, patience time.Duration) {
+func (s *Store) answer(w *writer, batch []*request, err error, patience time.Duration, busy bool) {
 	full := make(chan struct{})
 	s.mu.Lock()
 	s.awaited, s.full = len(s.queue)+len(batch), full
 	alone := s.awaited == 1
 	s.mu.Unlock()
 	finish(batch, err)
-	if !alone {
+	w.settle()
+	if alone {
+		patience = linger
+	}
+	if !alone || busy && batch[0].shared() {
 		select {
 		case <-full:
 		case <-s.closing:

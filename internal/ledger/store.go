@@ -53,6 +53,7 @@ type Store struct {
 	awaited    int // when the queue is this long, full is closed
 	full       chan struct{}
 	committing bool
+	rested     time.Time // when the last tenure ended; only the committer uses it
 	copying    bool
 	copyAgain  bool
 	lateErr    error // of work that followed an acknowledgement

@@ -24,6 +24,8 @@ type writer struct {
 	signed, witness        slot
 	unheld                 map[string]Finding // by path
 	failed                 bool
+	unsettled              bool // the checkpoint is written, and not yet synced
+	peaksSize              int
 }
 
 // begin readies a locked store for appends. If anything but steer touched the
@@ -161,16 +163,31 @@ func (w *writer) write(p *plan, now time.Time) error {
 
 	peaks := formatPeaks(p.Size, p.peaks())
 	_, err = w.peaks.WriteAt(peaks, 0)
-	if err = errors.Join(err, w.peaks.Truncate(int64(len(peaks)))); err == nil {
-		err = w.signed.write(p.signed.note, true)
+	if err == nil && (w.peaksSize == 0 || len(peaks) < w.peaksSize) {
+		err = w.peaks.Truncate(int64(len(peaks)))
+	}
+	if w.peaksSize = len(peaks); err == nil {
+		err, w.unsettled = w.signed.write(p.signed.note), true
 	}
 	if err == nil {
-		err = w.witness.write(p.signed.note, false) // an older one would only vouch for less
+		err = w.witness.write(p.signed.note) // never synced: an older one would only vouch for less
 	}
 	if w.failed = err != nil; w.failed {
 		w.s.failedLate(fmt.Errorf("their checkpoint is not: %w", err))
 	}
 	return nil
+}
+
+// settle syncs the last commit's checkpoint. Its callers need not wait for that:
+// their rows are safe from HEAD on, and recovery signs them again.
+func (w *writer) settle() {
+	if w.unsettled && w.signed.file != nil {
+		if err := SyncData(w.signed.file); err != nil {
+			w.failed = true
+			w.s.failedLate(fmt.Errorf("their checkpoint is not: %w", err))
+		}
+	}
+	w.unsettled = false
 }
 
 // sealIfDue ends the active file once the month of its last row is over. The
@@ -225,7 +242,7 @@ type slot struct {
 	size int64
 }
 
-func (s *slot) write(data []byte, durable bool) (err error) {
+func (s *slot) write(data []byte) (err error) {
 	if s.file == nil {
 		if s.file, err = os.OpenFile(s.path, os.O_WRONLY, 0); err == nil {
 			s.size, _ = s.file.Seek(0, io.SeekEnd)
@@ -236,9 +253,7 @@ func (s *slot) write(data []byte, durable bool) (err error) {
 		s.file = nil
 		return disk.Write(s.path, data, 0o600)
 	}
-	if _, err = s.file.WriteAt(data, 0); err == nil && durable {
-		err = SyncData(s.file)
-	}
+	_, err = s.file.WriteAt(data, 0)
 	return err
 }
 
