@@ -113,7 +113,13 @@ func (a *Access) load(ctx context.Context, l ledger.Ledger) error {
 
 // Sees reports whether r may see the memory at path, of which about is true.
 func (a *Access) Sees(r Reader, path string, about About) bool {
-	return about.Tenant == r.Tenant && a.consented(about) && a.granted(r, about) && a.rules.allow(r.Name, path, false) == nil
+	return a.Admits(r, about) && a.rules.allow(r.Name, path, false) == nil
+}
+
+// Admits is the part of Sees that touches no file: tenant, consent and grant.
+// It is quick enough to sift every memory with; ask Sees before showing one.
+func (a *Access) Admits(r Reader, about About) bool {
+	return about.Tenant == r.Tenant && (about.Subject == "" || a.consented(about) && a.granted(r, about))
 }
 
 // mustSee is Sees with a reason, which tells r no more than r may know.
