@@ -68,6 +68,8 @@ type Coverage struct {
 	Changed int     `json:"changed"`
 	Covered int     `json:"covered"`
 	Floor   float64 `json:"floor,omitempty"`
+	// Untested holds, by file, the changed lines that no test ran.
+	Untested map[string][]int `json:"untested,omitempty"`
 }
 
 // Percent is the covered share, rounded down to a tenth so that it never

@@ -124,7 +124,7 @@ func (f File) codeLines() map[int]bool {
 
 // Coverage counts the changed lines that tests ran, and compares them with the floor (F18).
 func (c Change) Coverage(lines report.Lines, floor float64) (*evidence.Coverage, []evidence.Finding) {
-	total := evidence.Coverage{Floor: floor}
+	total := evidence.Coverage{Floor: floor, Untested: map[string][]int{}}
 	var gaps []string
 	for _, f := range c {
 		if lines[f.Path] == nil {
@@ -140,7 +140,9 @@ func (c Change) Coverage(lines report.Lines, floor float64) (*evidence.Coverage,
 			}
 			if total.Changed++; ran {
 				total.Covered, first = total.Covered+1, 0
-			} else if first > 0 && l.Number <= last+2 {
+				continue
+			}
+			if total.Untested[f.Path] = append(total.Untested[f.Path], l.Number); first > 0 && l.Number <= last+2 {
 				missed[len(missed)-1], last = fmt.Sprintf("%d-%d", first, l.Number), l.Number
 			} else {
 				missed, first, last = append(missed, fmt.Sprint(l.Number)), l.Number, l.Number
