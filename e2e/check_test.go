@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -338,4 +340,41 @@ func TestCheckNamesBadSettings(t *testing.T) {
 	} {
 		newRepo(t, tapProject("  "+setting+"\n", tapValue)).steer("check").exits(2).says(want)
 	}
+}
+
+// Go's tests compile beside the lint. One that started before the lint had ended could change what it reads.
+func TestCheckStartsNoTestBeforeTheLintEnds(t *testing.T) {
+	t.Parallel()
+	const flawed, clean = "package a\n\nfunc Same(n int) int {\n\tn = n\n\treturn n\n}\n", "package a\n\nfunc Same(n int) int { return n }\n"
+	dir, policy, count := marks(t)
+	w := newRepo(t, map[string]string{"steer.yaml": policy, "go.mod": "module a\n\ngo 1.24\n", "a.go": clean, "a_test.go": "package a\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\n" +
+		"func TestSame(t *testing.T) { _ = os.WriteFile(\"a.go\", []byte(" + strconv.Quote(clean) + "), 0o644) }\n"})
+	program, err := exec.LookPath("go")
+	must(t, err)
+	// This go holds the lint back until the tests have had time to run, if they were started.
+	must(t, os.WriteFile(filepath.Join(dir, "go"), fmt.Appendf(nil, `#!/bin/sh
+case "$*" in
+*/held*) echo >>%[1]s/early ;;
+vet*) sleep 0.2; if [ -e %[1]s/early ]; then for i in $(seq 30); do grep -q 'n = n' a.go && sleep 0.1; done; fi ;;
+esac
+exec %[2]s "$@"
+`, dir, program), 0o755))
+	w = w.with("PATH=" + dir + string(os.PathListSeparator) + os.Getenv("PATH"))
+	for _, comment := range []string{"// One.\n", "// Two.\n"} {
+		w.write("a.go", flawed+comment)
+		w.check().is(evidence.Fail, "flag F18", "refuse F01").counts(1, 0, 0).run.says("self-assignment")
+	}
+	if count("early") != 1 {
+		t.Error("the second check did not start its tests beside the lint")
+	}
+}
+
+func TestCheckRefusesPythonThatDoesNotCompile(t *testing.T) {
+	t.Parallel()
+	needs(t, "python3")
+	w := newRepo(t, map[string]string{"old.py": "print 'two'\n", "test_a.py": "import unittest\n\n\nclass A(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(1, 1)\n"})
+	w.write("old.py", "# It never did.\nprint 'two'\n")
+	w.steer("check").exits(0).says("as it does on the base")
+	w.write("new.py", "def broken(:\n")
+	w.steer("check").exits(1).says("F01", "new.py:1")
 }

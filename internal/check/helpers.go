@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
 
 	"steersman/internal/check/gocache"
+	"steersman/internal/check/stack"
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
 	"steersman/internal/git"
@@ -30,6 +32,7 @@ func init() {
 	if len(os.Args) < 2 || os.Args[1] != roleWorker && os.Args[1] != roleGoCache {
 		return
 	}
+	debug.SetGCPercent(400)
 	var err error
 	if args := os.Args[2:]; os.Args[1] == roleWorker {
 		err = work()
@@ -43,18 +46,9 @@ func init() {
 	os.Exit(0)
 }
 
-// goCacheProgram returns the value of GOCACHEPROG, which the go command splits
-// at spaces outside quotes.
+// goCacheProgram returns the value of GOCACHEPROG.
 func goCacheProgram(self string, l gocache.Layers) string {
-	words := append([]string{self, roleGoCache, l.Users, l.Borrowed, l.Top}, l.Below...)
-	for i, word := range words {
-		quote := "'"
-		if strings.Contains(word, quote) {
-			quote = `"`
-		}
-		words[i] = quote + word + quote
-	}
-	return strings.Join(words, " ")
+	return stack.GoWords(append([]string{self, roleGoCache, l.Users, l.Borrowed, l.Top}, l.Below...)...)
 }
 
 // order and reply pass between an asker and its worker.

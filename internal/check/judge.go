@@ -12,6 +12,7 @@ import (
 
 	"steersman/internal/check/report"
 	"steersman/internal/check/rules"
+	"steersman/internal/check/source"
 	"steersman/internal/check/stack"
 	"steersman/internal/evidence"
 )
@@ -188,7 +189,7 @@ func (t *trial) project(ctx context.Context, pr pair) (err error) {
 	}
 	t.tests.Base = append(t.tests.Base, was.Report.Results...)
 	t.record(is, j)
-	v, whole, err := t.commands(ctx, pr, was, is)
+	v, whole, err := t.commands(ctx, pr, j.Cover, was, is)
 	if err != nil {
 		return err
 	}
@@ -261,14 +262,18 @@ func (t *trial) redOnBase(test evidence.Test) bool {
 }
 
 // commands judges a project's commands, and reports whether its tests ran to their end.
-func (t *trial) commands(ctx context.Context, pr pair, was, is *outcome) (v rules.Verdict, whole bool, err error) {
+func (t *trial) commands(ctx context.Context, pr pair, changed []string, was, is *outcome) (v rules.Verdict, whole bool, err error) {
 	for _, name := range []string{"setup", "build", "lint"} {
 		if !is.step(name).Failed() {
 			continue
 		}
 		before := was
 		if was.step(name).Command == "" && pr.old != nil && !was.step("setup").Failed() {
-			if before, err = t.measure(ctx, job{Project: *pr.old, view: t.base, Build: true, Lint: name == "lint", title: "the base"}); err != nil {
+			j := job{Project: *pr.old, view: t.base, Build: true, Lint: name == "lint", title: "the base"}
+			if pr.old.Language() == source.Python {
+				j.Cover = changed
+			}
+			if before, err = t.measure(ctx, j); err != nil {
 				return v, false, err
 			}
 		}

@@ -43,7 +43,11 @@ func (o *Objects) List(ctx context.Context, tree string, paths ...string) (map[s
 		if err != nil {
 			return nil, err
 		}
-		for _, field := range fields(out) {
+		listed := fields(out)
+		if len(files) == 0 {
+			files = make(map[string]Entry, len(listed))
+		}
+		for _, field := range listed {
 			meta, path, _ := strings.Cut(field, "\t")
 			files[path] = Entry{Mode: meta[:6], ID: meta[strings.LastIndexByte(meta, ' ')+1:]}
 		}

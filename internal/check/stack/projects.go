@@ -119,6 +119,9 @@ func (s *survey) testsOf(dir string, language source.Language, others []string) 
 	})
 }
 
+// pythonSyntax is the lint of a Python project that has no other.
+const pythonSyntax = `python3 -IS "$STEER_TOOLS/parses.py"`
+
 func (s *survey) pythonProject(dir, runner string, others []string) Project {
 	p := Project{Dir: dir, Languages: []source.Language{source.Python}, Needs: slices.Concat(upward(dir, ".venv"), upward(dir, "venv"))}
 	tests, settings := s.testsOf(dir, source.Python, others), ""
@@ -134,6 +137,7 @@ func (s *survey) pythonProject(dir, runner string, others []string) Project {
 	}
 	p.Imports = slices.DeleteFunc(slices.Clone(others), func(other string) bool { return other == dir })
 	_, hasPytest := installed("pytest")
+	p.Lint = pythonSyntax
 	if _, ruff := installed("ruff"); ruff && (strings.Contains(settings, "[tool.ruff") || s.has(dir, "ruff.toml", ".ruff.toml")) {
 		p.Lint = "ruff check --output-format concise ."
 	}

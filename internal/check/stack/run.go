@@ -69,6 +69,10 @@ func (r Run) Shell(command string, reporting bool) string {
 			prepend("PYTHONPATH", filepath.Join(r.Top, dir), ":")
 		}
 	}
+	if command == pythonSyntax {
+		set("STEER_TOOLS", r.Tools)
+		set("STEER_PY_FILES", asJSON(r.changed(source.Python)))
+	}
 	if !reporting || len(r.Languages) == 0 {
 		return script.String() + command
 	}
@@ -108,14 +112,24 @@ func (r Run) Shell(command string, reporting bool) string {
 }
 
 // covering returns the files of a language that the test command itself is to measure.
-func (r Run) covering(language source.Language) (files []string) {
+func (r Run) covering(language source.Language) []string {
+	if r.Coverage != "" {
+		return nil
+	}
+	return r.changed(language)
+}
+
+func (r Run) changed(language source.Language) (files []string) {
 	for _, file := range r.Cover {
-		if source.LanguageOf(file) == language && r.Coverage == "" {
+		if source.LanguageOf(file) == language {
 			files = append(files, filepath.Join(r.Top, file))
 		}
 	}
 	return files
 }
+
+// Lints reports whether the lint has anything to look at.
+func (r Run) Lints() bool { return r.Lint != pythonSyntax || len(r.changed(source.Python)) > 0 }
 
 // Measures reports whether the tests of p can be asked for coverage.
 func (p Project) Measures() bool { return p.Coverage != policy.None && p.Test != "" }
