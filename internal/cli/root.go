@@ -1,11 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
+	"steersman/internal/install"
+
 	"github.com/spf13/cobra"
 )
+
+// version is set when a release is built.
+var version string
+
+// Commands returns the tree of commands, for writing manuals.
+func Commands() *cobra.Command { return new(shell).root() }
 
 func (sh *shell) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
@@ -14,6 +23,7 @@ func (sh *shell) root() *cobra.Command {
 
 Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 3 waiting for a human, 4 broken.`
+	root.Version = cmp.Or(version, install.Version+"-dev")
 	root.Args = cobra.ArbitraryArgs
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
