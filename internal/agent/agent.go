@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/constraint"
 	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/sandbox"
@@ -46,6 +47,7 @@ type Launch struct {
 	Env                        []string
 	Readable, Writable, Hidden []string
 	Unconfined                 bool
+	Customs                    *sandbox.Customs
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -85,6 +87,9 @@ func Run(ctx context.Context, l Launch) (result Result, err error) {
 		Readable: slices.Clone(l.Readable), Writable: l.Writable, Hidden: l.Hidden, Stdin: l.Stdin,
 		Home: filepath.Join(l.Folder, "home"), Cache: filepath.Join(l.Folder, "cache"),
 	}}
+	if l.Repo != nil {
+		r.box.Env = append(r.box.Env, constraint.Variable+"="+constraint.Published(l.Repo))
+	}
 	defer func() {
 		for _, undo := range slices.Backward(r.undo) {
 			err = errors.Join(err, undo())

@@ -105,6 +105,7 @@ func (s *shell) run(words []string) {
 	s.depth++
 	defer func() { s.depth-- }()
 	name, args := strings.TrimSuffix(filepath.Base(words[0]), ".exe"), words[1:]
+	s.learnedCommand(name, args)
 	if s.unwrap(name, args) {
 		return
 	}
@@ -241,7 +242,7 @@ func (s *shell) changeFiles(name string, args []string) {
 	case "tee", "sponge":
 		s.each(split(args, "", false).operands, func(path string) {
 			s.write(path)
-			s.editTask(path, []Edit{{New: s.stdin}})
+			s.edit(path, []Edit{{New: s.stdin}})
 		})
 	case "touch", "truncate":
 		s.each(split(args, "-r -s -d -t --reference --size", false).operands, s.write)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/constraint"
 	"steersman/internal/receipt"
 )
 
@@ -47,6 +48,8 @@ type Rules struct {
 	Policy   []string // the policy's files, from the top of a checkout
 	Settings []string // the files that turn hooks on, from the top of a checkout or home
 	Human    []string // steer's commands that are not an agent's, such as "task set"
+
+	Learned []constraint.Rule
 }
 
 // Ruling is the answer to a call.
@@ -80,7 +83,7 @@ func (s *shell) use(c Call) {
 	}
 	for _, w := range c.Writes {
 		s.write(s.toolPath(w.Path))
-		s.editTask(s.toolPath(w.Path), w.Edits)
+		s.edit(s.toolPath(w.Path), w.Edits)
 	}
 	for _, name := range c.Deletes {
 		s.delete(s.toolPath(name))
@@ -150,6 +153,8 @@ func (j *judge) touch(path string) {
 			j.refuse("use `steer memory put|move|delete` for memories, and `steer task` for tasks", "%s is steer's store", shown)
 		case slices.Contains(j.Policy, rel):
 			j.refuse("show the user the lines to change; they edit steer.yaml and sign it with `steer approve policy`", "%s is the policy", shown)
+		case rel == constraint.File:
+			j.refuse("`steer learn propose`, or `steer learn retire NAME`; the user signs it", "%s holds the learned rules", shown)
 		case receipt.IsFile(rel):
 			j.refuse("`steer task submit ID`, then the user runs `steer review`", "%s is a receipt, which only a signed verdict writes", shown)
 		}
@@ -157,6 +162,7 @@ func (j *judge) touch(path string) {
 	if inside(path, j.Keys) || inside(path, j.Kept...) {
 		j.refuse("`steer doctor` names any damage; leave the rest to the user", "%s is one of steer's own records", shown)
 	}
+	j.learnedPath(path)
 }
 
 // move refuses to take away an entry that is guarded, or holds one.

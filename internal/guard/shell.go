@@ -168,7 +168,7 @@ func (s *shell) statement(n *syntax.Stmt) {
 		case strings.Contains(op, ">") && op != ">&":
 			path := s.path(s.literal(r.Word))
 			if s.write(path); !strings.Contains(op, ">>") {
-				s.editTask(path, []Edit{{New: s.printed(n), Whole: true}})
+				s.edit(path, []Edit{{New: s.printed(n), Whole: true}})
 			}
 		}
 	}

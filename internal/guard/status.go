@@ -20,9 +20,10 @@ func (j *judge) taskFile(path string) string {
 	return ""
 }
 
-// editTask refuses edits that change a task's status. To take back one that was
+// edit refuses edits that break a learned rule or change a task's status. To take back one that was
 // written past a gate is allowed.
-func (j *judge) editTask(path string, edits []Edit) {
+func (j *judge) edit(path string, edits []Edit) {
+	j.learnedLines(path, edits)
 	rel := j.taskFile(path)
 	if rel == "" {
 		return

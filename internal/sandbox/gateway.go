@@ -21,6 +21,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"steersman/internal/fault"
 )
 
 // maxDenials bounds each kind of denial that one run reports.
@@ -33,9 +35,11 @@ type gateway struct {
 	services []int
 	open     context.Context // ends with the run, and all connections with it
 	close    context.CancelFunc
+	customs  *Customs // may be nil
 
 	mu      sync.Mutex
 	refused []string
+	held    []Denial // by customs
 }
 
 func newGateway(hosts []hostRule, services []int) *gateway {
@@ -111,6 +115,12 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "steer's sandbox refused "+address+": it is not in sandbox.hosts of steer.yaml", http.StatusForbidden)
 		return
 	}
+	if g.customs.watches(g.hosts, name, port) {
+		if err := g.customs.Clear(r, address); err != nil {
+			g.hold(w, address, err)
+			return
+		}
+	}
 	failed := func(w http.ResponseWriter, _ *http.Request, err error) {
 		http.Error(w, "steer's sandbox could not reach "+address+": "+err.Error(), http.StatusBadGateway)
 	}
@@ -143,6 +153,20 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer inside.Close()
 	_, _ = io.WriteString(inside, "HTTP/1.1 200 OK\r\n\r\n") // if it fails, the relay ends at once
 	g.relay(inside, buffered, outside)
+}
+
+// hold answers a request that customs refused.
+func (g *gateway) hold(w http.ResponseWriter, address string, why error) {
+	d := Denial{Kind: "release", Target: address, Message: "the sandbox sent nothing to " + address + ": " + why.Error()}
+	if hint := fault.HintOf(why); hint != "" {
+		d.Message += "; " + hint
+	}
+	g.mu.Lock()
+	if len(g.held) < maxDenials && !slices.Contains(g.held, d) {
+		g.held = append(g.held, d)
+	}
+	g.mu.Unlock()
+	http.Error(w, d.Message, http.StatusForbidden)
 }
 
 // mayLeadTo keeps a listed name from being a way into this machine or its
