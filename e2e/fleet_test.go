@@ -70,7 +70,7 @@ func TestFleetChildHasNoMoreThanItsCaller(t *testing.T) {
 	const childToken = "a-token-for-the-child"
 	must(t, os.WriteFile(w.path("child.token"), []byte(childToken+"\n"), 0o600))
 	w.write("../outside", "not the caller's")
-	lead := w.newPrincipal("lead", "--skill", "sys,probe,closed", "--perk", "plain/say,plain/wipe,cws-fleet/deploy,cws-fleet/down", "--credits", "100")
+	lead := w.newPrincipal("lead", "--chip", chip, "--skill", "sys,probe,closed", "--perk", "plain/say,plain/wipe,cws-fleet/deploy,cws-fleet/down", "--credits", "100")
 	n := w.serveNode("--chip", chip, "--name", "parent", "--fleet-tier", "edge")
 	deploy := func(values ...string) result {
 		return n.runs(lead, append([]string{"cws-fleet", "deploy", "--approve", "deploy", "--json", "NODE_NAME=kid", "TOKEN_FILE=child.token"}, values...)...)

@@ -129,7 +129,7 @@ func TestGovdNeverHoldsAValue(t *testing.T) {
 	sent := lenient.open(token, said)
 	sent.step(1, `"var_values": {"MESSAGE": "x", "PATH": "y"}`).says("values:unclaimed_key")
 	sent.step(1, `"var_values": {"MESSAGE": "`+planted+`"}`).says(`"status":"ok"`)
-	lenient.open(w.newPrincipal("narrow", "--skill", "plain"), said).step(1, `"var_values": {"MESSAGE": "x"}`).says("acl_params_denied")
+	lenient.open(w.newPrincipal("narrow", "--chip", chip, "--skill", "plain"), said).step(1, `"var_values": {"MESSAGE": "x"}`).says("acl_params_denied")
 	lenient.open(token, claimOf("plain/wipe", withMessage, `"approve": ["wipe"]`)).step(1, `"var_values": {"MESSAGE": "`+planted+`"}`).says("never stored")
 
 	n.watch("/monitor/state").exits(200).says(report.Run).neverSays(planted)

@@ -137,7 +137,7 @@ func TestRunOnANodeStaysWithinThePrincipalsLimits(t *testing.T) {
 	w.steer("serve", "--listen", "127.0.0.1:0", "--vault", "../vault.json").exits(1).says("chmod 600")
 	must(t, os.Chmod(w.path("../vault.json"), 0o600))
 	must(t, os.Symlink("../outside/file", w.path("link")))
-	usual, named := w.newPrincipal("usual"), w.newPrincipal("named", "--read", "../outside", "--skill", "probe", "--cargo", "ro")
+	usual, named := w.newPrincipal("usual"), w.newPrincipal("named", "--read", "../outside", "--chip", chip, "--skill", "probe", "--cargo", "ro")
 	n := w.serveNode("--chip", chip, "--cargo", "../cargo", "--vault", "../vault.json")
 
 	n.runs(usual, "probe", "cat", "FILE=own").exits(0).says("the node's own")

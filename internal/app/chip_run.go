@@ -61,10 +61,10 @@ func (s *Session) tester(c Confinement) (*pipeline.Tester, *Session, error) {
 			return 0, err
 		}
 		n := f.Node
-		n.Chip, n.InProcess = chip.Of(skill), true
+		n.Chip, n.InProcess, n.SelfTest = chip.Of(skill), true, true
 		n.Limits = func(context.Context) (*exod.Limits, error) { return b.Limits, nil }
 		caller := client.Client{Link: client.InProcess{Node: n}, Dir: filepath.Dir(own.Store), Registry: n.Chip}
-		report, err := caller.Run(ctx, client.Request{Skill: skill.ID, Perk: b.Perk.ID, Values: b.Values, RecordStore: b.Record})
+		report, err := caller.Run(ctx, client.Request{Skill: skill.ID, Perk: b.Perk.ID, Values: b.Values, Approve: []string{b.Perk.ID}, RecordStore: b.Record})
 		if err != nil {
 			return 0, err
 		}
@@ -76,5 +76,5 @@ func (s *Session) tester(c Confinement) (*pipeline.Tester, *Session, error) {
 		}
 		return 0, report.Outcome()
 	}
-	return &pipeline.Tester{Claim: claim, Execute: own.stepper(c), Unconfined: unconfined}, own, err
+	return &pipeline.Tester{Claim: claim, Unconfined: unconfined}, own, err
 }

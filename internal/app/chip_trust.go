@@ -44,11 +44,7 @@ func signSkills(ctx context.Context, p *ship.Project, skills []*chip.Skill, in T
 		if faults := append(s.Faults(), s.Drift...); len(faults) > 0 {
 			return out, nil, fault.Refuse("%s is not whole: %s", s.ID, strings.Join(faults, "; ")).Next("mend it, and run `steer chip index`")
 		}
-		builtIn, _ := chip.Builtin().Find(s.ID)
-		if builtIn != nil && builtIn.ID != s.ID {
-			builtIn = nil
-		}
-		p.Desk.Person.Show(s.Review(builtIn))
+		p.Desk.Person.Show(reviewSkill(s))
 	}
 	p.Desk.Person.Show(then + "\n")
 	signer, err := p.Desk.Unlock(p.Policy.Keys())

@@ -49,6 +49,12 @@ func (s *Session) executor(c Confinement) (e *exod.Exod, err error) {
 	}
 	if s.guest != nil {
 		e.Unconfined = s.guest.unconfined
+		if s.guest.shipped() {
+			e.Loan = exod.Loan{Checkout: s.guest.checkout, Objects: filepath.Join(s.guest.home.Common, "objects")}
+			if e.Loan.Checkout, err = filepath.EvalSymlinks(e.Loan.Checkout); err != nil {
+				return nil, err
+			}
+		}
 	}
 	e.Key, err = exod.Key()
 	return e, err
@@ -147,6 +153,7 @@ var OpenNode = define("serve", Anyone, func(ctx context.Context, s *Session, in 
 	if err != nil {
 		return out, err
 	}
+	s.register()             // the session lasts as long as the node
 	host, _ := os.Hostname() // a node can do without
 	in.Self.Name, in.Self.Arch, in.Self.FleetTier = cmp.Or(in.Self.Name, host, "node"), f.Self.Arch, cmp.Or(in.Self.FleetTier, f.Self.FleetTier)
 	n := f.Node

@@ -32,12 +32,15 @@ type PrincipalInput struct {
 	Limits    exod.Limits
 	Credits   string // "" for a principal that is not metered
 	Expires   time.Duration
+	Chip      string // in which the ACL's names are looked up; "" for the usual one
+	KeyFile   string // a public key, in place of a token
 }
 
 // NewPrincipal holds the only copy of a token.
 type NewPrincipal struct {
-	Name  string `json:"name"`
-	Token string `json:"token"`
+	Name    string `json:"name"`
+	Token   string `json:"token,omitempty"`
+	Subject string `json:"subject,omitempty"`
 }
 
 // acl returns nil if nothing narrows the principal.
@@ -74,6 +77,22 @@ var PrincipalAdd = onNodeStore("principal add", func(ctx context.Context, s *Ses
 	if p.ACL, err = in.acl(); err != nil {
 		return out, err
 	}
+	if len(in.ACL.Skills)+len(in.Perks) > 0 {
+		c, err := s.Chip(ctx, in.Chip)
+		if err == nil {
+			err = p.ACL.Within(c)
+		}
+		if err != nil {
+			return out, err
+		}
+	}
+	if in.KeyFile != "" {
+		key, err := readKey(s.Path(in.KeyFile))
+		if err != nil {
+			return out, err
+		}
+		token, p.TokenSHA, p.Subject = "", govern.KeyDigest(key), exod.KeyID(key)
+	}
 	if own := in.Limits; len(own.Read)+len(own.Write)+len(own.Secrets)+len(own.Hosts)+len(own.Services) > 0 {
 		for _, paths := range [][]string{own.Read, own.Write, own.Secrets} {
 			for i, path := range paths {
@@ -90,7 +109,7 @@ var PrincipalAdd = onNodeStore("principal add", func(ctx context.Context, s *Ses
 			return out, err
 		}
 	}
-	return NewPrincipal{p.Name, token}, govern.NewRegistry(l).Add(ctx, s.Actor, &p, credits)
+	return NewPrincipal{p.Name, token, p.Subject}, govern.NewRegistry(l).Add(ctx, s.Actor, &p, credits)
 })
 
 // Principals lists them.

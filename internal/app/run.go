@@ -23,6 +23,7 @@ import (
 type NodeAddress struct {
 	URL       string `json:"url,omitempty"`
 	TokenFile string `json:"token_file,omitempty"`
+	AuthKey   string `json:"auth_key,omitempty"`
 	CA        string `json:"ca,omitempty"`
 }
 
@@ -34,7 +35,16 @@ func (a NodeAddress) dial(s *Session, variable, usual string) (*client.Remote, e
 			return nil, err
 		}
 	}
-	return client.Dial(cmp.Or(a.URL, os.Getenv(variable), usual), token, s.optionalPath(a.CA))
+	remote, err := client.Dial(cmp.Or(a.URL, os.Getenv(variable), usual), token, s.optionalPath(a.CA))
+	if err != nil || a.AuthKey == "" {
+		return remote, err
+	}
+	seed, err := readKey(s.Path(a.AuthKey))
+	if err != nil {
+		return nil, err
+	}
+	remote.Key = ed25519.NewKeyFromSeed(seed)
+	return remote, nil
 }
 
 // RunInput is a perk to run.
@@ -80,8 +90,8 @@ var Run = define("run", Anyone, func(ctx context.Context, s *Session, in RunInpu
 		q.Delegated = q.Delegated || !in.AtCommandLine // a cooperative step would run here, past the limits
 		return c.Run(ctx, q)
 	}
-	if in.Attestation+in.ProofKey+in.TokenFile+in.CA != "" {
-		return nil, fault.Input("a token, attestation, proof key or certificate is for a node, and none is named").Next("add --url")
+	if in.Attestation+in.ProofKey+in.TokenFile+in.AuthKey+in.CA != "" {
+		return nil, fault.Input("a token, key, attestation or certificate is for a node, and none is named").Next("add --url")
 	}
 	if chip.Name(q.Skill) == "cws-fleet" && q.Perk == "deploy" { // said before a human is asked to sign it
 		return nil, fleet.ErrNoParent
@@ -130,7 +140,7 @@ func (in RunInput) request(s *Session) (q client.Request, err error) {
 
 // equip readies a client for a remote node.
 func (in RunMeans) equip(ctx context.Context, s *Session, c *client.Client, remote *client.Remote) (err error) {
-	c.Link, c.TokenSHA = remote, govern.Digest(remote.Token)
+	c.Link, c.TokenSHA = remote, remote.TokenSHA()
 	c.Scope = remote.URL + " " + c.TokenSHA + " " + s.Dir
 	if in.Attestation != "" {
 		if err := client.ReadJSON(s.Path(in.Attestation), &c.Attestation); err != nil {

@@ -223,7 +223,7 @@ func findRepo(dir string) (*git.Repo, error) {
 }
 
 // mayCommit refuses a repository that may have been planted. Its settings name
-// programs that git runs, and the sandbox guards only the repository it is told of.
+// programs that git runs, with all that the step may write.
 func mayCommit(repo *git.Repo) error {
 	own := filepath.Join(repo.Root, ".git")
 	sound := repo.Dir == own || filepath.Base(repo.Dir) != ".git" // a submodule's has another name

@@ -62,6 +62,30 @@ func spread(edges map[string][]string, starts ...string) (order []string, seen m
 	return order, seen
 }
 
+// Deadlock explores every state that can be reached, as TLC does, and returns a
+// shortest path to one that is not terminal and has no way out; nil if there is none.
+func (b Blueprint) Deadlock() (path []string) {
+	next, _ := b.edges()
+	order, _ := spread(next, b.Entry)
+	before := map[string]string{}
+	for _, name := range order {
+		if _, terminal := b.Terminals[name]; !terminal && len(next[name]) == 0 {
+			for ; name != b.Entry; name = before[name] {
+				path = append(path, name)
+			}
+			path = append(path, b.Entry)
+			slices.Reverse(path)
+			return path
+		}
+		for _, to := range next[name] {
+			if _, seen := before[to]; !seen {
+				before[to] = name
+			}
+		}
+	}
+	return nil
+}
+
 // Check is the deadlock check. It passes if every state can be reached, and
 // a terminal state can be reached from every state.
 func (b Blueprint) Check() (findings []string) {

@@ -61,7 +61,7 @@ func TestClaims(t *testing.T) {
 		{"plain", "shout", "", "unknown_skill_perk"},
 		{"absent:plain", "say", "", "unknown_skill_perk"},
 		{"drifted", "say", "MESSAGE", "registry_drift"},
-		{"deadlock", "say", "MESSAGE", "structural"},
+		{"deadlock", "say", "MESSAGE", "structural deadlock_tlc"},
 		{"cycle", "say", "MESSAGE", "structural"},
 		{"plain", "say", "MESSAGE BASH_ENV", "unknown_var_key"},
 		{"plain", "say", "MESSAGE\n PGPASSWORD my_api_key A_TOKEN_FILE", "bad_var_key plaintext_secret_key unknown_var_key missing_input"},

@@ -36,7 +36,7 @@ func (p Problem) String() string {
 // Err words the problem for someone at the command line.
 func (p Problem) Err() error {
 	switch p.ID {
-	case "registry_drift", "registry_error", "structural", "plan_error":
+	case "registry_drift", "registry_error", "structural", "deadlock_tlc", "plan_error":
 		return fault.Refuse("%s", p).Next("steer chip verify")
 	}
 	return fault.Input("%s", p).Next("steer catalog")
@@ -112,6 +112,11 @@ func (s *Skill) Check(p *Perk, keys []string) (problems []Problem) {
 	}
 	for _, finding := range s.structural {
 		problems = append(problems, Problem{ID: "structural", Detail: finding})
+	}
+	if len(s.structural) > 0 {
+		if path := s.Blueprint.Deadlock(); path != nil {
+			problems = append(problems, Problem{ID: "deadlock_tlc", Detail: "a run can get stuck: " + strings.Join(path, " -> ")})
+		}
 	}
 	if p.PlanErr != nil {
 		problems = append(problems, Problem{ID: "plan_error", Detail: p.PlanErr.Error()})

@@ -53,18 +53,15 @@ func (b *Binding) Command(ctx context.Context, w Workspace, step int) (sandbox.C
 	for _, path := range slices.Concat(b.Reach.Read, b.Reach.Write) {
 		if repo, err := findRepo(path); err == nil {
 			c.Hidden = append(c.Hidden, filepath.Join(repo.Main(), ".cyberos", "memory"), repo.Private())
-			if slices.Contains(b.Reach.Write, repo.Root) {
-				// It guards .git and the policy, and must open no git directory elsewhere.
-				own := filepath.Join(repo.Root, ".git")
-				if c.Repo = repo; !Within(repo.Common, repo.Root) || !Within(repo.Dir, repo.Root) {
-					c.Repo, c.Readable = nil, append(c.Readable, plainFiles(own, repo.Root+"/steer.yaml", repo.Root+"/steer.signed.json")...)
-				}
-			}
 		}
 	}
 	if repo := b.repo; b.commits {
 		c.Repo, c.Checkout, c.Writable = repo, repo.Root, []string{w.Record}
 		c.Grants.Write = append(slices.DeleteFunc(c.Grants.Write, func(path string) bool { return path == repo.Common || path == repo.Dir }), ".git")
+		// The caller may since have pointed .git at a repository of its own making.
+		if c.Exact = []string{repo.Dir, repo.Common}; repo.Dir != filepath.Join(repo.Root, ".git") {
+			c.Env = append(c.Env, "GIT_DIR="+repo.Dir, "GIT_WORK_TREE="+repo.Root)
+		}
 	}
 	if b.repo != nil && err == nil {
 		err = lendGitSettings(ctx, b.repo, &c)

@@ -35,6 +35,11 @@ func Statement(p *policy.Policy, s *Skill, decision verdict.Decision, reason str
 
 // Signed reports whether the latest verdict on this hash, by anybody who is an approver now, is a yes.
 func (sig Signatures) Signed(ctx context.Context, p *policy.Policy, id, sha string) bool {
+	return sig.Decision(ctx, p, id, sha) == verdict.Approved
+}
+
+// Decision returns that verdict's decision, or "" if there is none.
+func (sig Signatures) Decision(ctx context.Context, p *policy.Policy, id, sha string) verdict.Decision {
 	var filed verdict.Verdict
 	if info, err := os.Lstat(filepath.Join(sig.Root, SignedFile(id))); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 {
 		data, _ := os.ReadFile(filepath.Join(sig.Root, SignedFile(id)))
@@ -45,7 +50,7 @@ func (sig Signatures) Signed(ctx context.Context, p *policy.Policy, id, sha stri
 		for row, err := range sig.Ledger.Stream(ctx, trustStream(id, sha), 0) {
 			var recorded verdict.Record
 			if err != nil {
-				return false // it may have been a no
+				return verdict.Rejected // it may have been a no
 			}
 			if json.Unmarshal(row.Extra, &recorded) == nil && recorded.Verdict != nil {
 				verdicts = append(verdicts, recorded.Verdict)
@@ -60,7 +65,7 @@ func (sig Signatures) Signed(ctx context.Context, p *policy.Policy, id, sha stri
 			latest = s
 		}
 	}
-	return latest.Decision == verdict.Approved
+	return latest.Decision
 }
 
 // Record adds a verdict to the ledger, and returns the content of its SignedFile.

@@ -76,11 +76,13 @@ what the signed policy grants to the sandbox; with any, only what they name.`,
 	f.Float64Var(&in.Principal.Rate, "rate", 50, "claims a second; 0 is no limit")
 	f.IntVar(&in.Principal.Burst, "burst", 0, "claims at once (default: twice the rate)")
 	f.StringVar(&in.Credits, "credits", "", "meter it, starting with `N` credits")
+	f.StringVar(&in.KeyFile, "key", "", "give it no token: it signs in with the private half of the Ed25519 key in `FILE`")
 	f.StringVar(&in.Principal.Tier, "tier", "", "its `TIER`, for access.json: core, verified or community")
 	f.BoolVar(&in.Principal.LocalDev, "local-dev", false, "exempt it from access.json")
 	f.StringVar((*string)(&in.Principal.ExecMode), "mode", "", "its `MODE`, delegated or cooperative, whatever the node's is")
 	f.StringSliceVar(&in.ACL.Skills, "skill", nil, "ACL: grant this `SKILL`, NAMESPACE:* or *, but for destructive perks")
 	f.StringSliceVar(&in.Perks, "perk", nil, "ACL: grant `SKILL/PERK`, and no perk of that skill that is not so named")
+	f.StringVar(&in.Chip, "chip", "", "look those names up in the chip in `DIR`, if the node serves that")
 	f.StringVar(&in.ACL.MaxTier, "max-tier", "", "ACL: only perks of at least this `TIER`")
 	f.DurationVar(&in.Expires, "expires", 0, "ACL: end the token after this `TIME`, such as 12h")
 	f.BoolVar(&in.ACL.Secrets, "vault", false, "ACL: grant perks that take credentials from the vault")
@@ -94,6 +96,10 @@ what the signed policy grants to the sandbox; with any, only what they name.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in.Principal.Name = args[0]
 		return call(sh, cmd, app.PrincipalAdd, in, func(p *page, added app.NewPrincipal) {
+			if added.Subject != "" {
+				p.line("%s signs in as %s, with --auth-key.", added.Name, added.Subject)
+				return
+			}
 			fmt.Fprintf(os.Stderr, "The token of %s is shown this once. Its holder sets GOVD_TOKEN, or passes --token-file.\n", added.Name)
 			p.line("%s", added.Token)
 		})

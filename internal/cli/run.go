@@ -19,6 +19,7 @@ const taskLedger = "task-ledger.json"
 func addressFlags(cmd *cobra.Command, a *app.NodeAddress, usage string) {
 	cmd.Flags().StringVar(&a.URL, "url", "", usage)
 	cmd.Flags().StringVar(&a.TokenFile, "token-file", "", "the `FILE` with your token ($GOVD_TOKEN_FILE; $GOVD_TOKEN comes first)")
+	cmd.Flags().StringVar(&a.AuthKey, "auth-key", "", "sign in with the private Ed25519 key in `FILE`, in place of a token")
 	cmd.Flags().StringVar(&a.CA, "ca", "", "also trust the certificates in `FILE`")
 }
 

@@ -32,7 +32,13 @@ type Signature struct {
 	Sig   []byte `json:"sig"`
 }
 
-func payloadType(kind string) string { return "application/vnd.cyberware." + kind + "+json" }
+// payloadType returns the media type of a kind, which may be one already.
+func payloadType(kind string) string {
+	if strings.Contains(kind, "/") {
+		return kind
+	}
+	return "application/vnd.cyberware." + kind + "+json"
+}
 
 func (e *Envelope) signed() []byte {
 	return fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), e.Payload)

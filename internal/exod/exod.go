@@ -41,11 +41,18 @@ type Exod struct {
 	Unconfined bool
 	Vault      map[string]string // secrets, by the ids that perks list as credentials
 	Cargo      string            // a folder for claims that ask for cargo
+	Loan       Loan              // if the caller is a shipped agent
 
 	mu     sync.Mutex
 	held   map[string]*holding
 	heldBy map[string]int
 	slots  chan struct{}
+}
+
+// Loan is a shipped agent's checkout, which values may name though it lies in steer's own folder.
+type Loan struct {
+	Checkout string
+	Objects  string // the git objects that it borrows, and that the agent can read
 }
 
 // Native does a perk's work in place of its scripts, and writes its outputs in
@@ -226,7 +233,10 @@ func (s *Step) start(ctx context.Context, n int, stdout, stderr io.Writer) (exit
 	c.Readable = append(c.Readable, pinned)
 	c.Stdout, c.Stderr, c.Unconfined, c.Hidden = stdout, stderr, e.Unconfined, append(c.Hidden, e.Hidden...)
 	reach := s.binding.Reach
-	c.Exact = slices.Concat(reach.Read, reach.Write, reach.Secrets, reach.Services)
+	if c.OnLoan = e.Loan.Checkout; c.OnLoan != "" {
+		c.Readable = append(c.Readable, e.Loan.Objects)
+	}
+	c.Exact = slices.Concat(c.Exact, reach.Read, reach.Write, reach.Secrets, reach.Services)
 	for _, id := range j.Perk.Plan.Credentials {
 		c.Env = append(c.Env, "CWS_SECRET_"+strings.ToUpper(strings.ReplaceAll(id, "-", "_"))+"="+e.Vault[id])
 	}

@@ -37,7 +37,7 @@ func TestLimits(t *testing.T) {
 		},
 	} {
 		for _, reach := range reaches {
-			if err := l.permit(&chip.Binding{Perk: &chip.Perk{}, Reach: reach}); (err == nil) != want {
+			if err := l.permit(&chip.Binding{Perk: &chip.Perk{}, Reach: reach}, Loan{}); (err == nil) != want {
 				t.Errorf("%+v: got %v", reach, err)
 			}
 		}

@@ -31,12 +31,14 @@ func (l *Limits) Validate() error {
 }
 
 // permit names the first thing in a binding's reach that is past the limits.
-func (l *Limits) permit(b *chip.Binding) error {
+func (l *Limits) permit(b *chip.Binding, loan Loan) error {
 	if l == nil {
 		return nil
 	}
 	within := func(lists ...[]string) func(string) bool {
-		return func(path string) bool { return sandbox.CoversPath(slices.Concat(lists...), path) }
+		return func(path string) bool {
+			return sandbox.Command{OnLoan: loan.Checkout}.CoversPath(slices.Concat(lists...), path)
+		}
 	}
 	g := l.grants()
 	// The perk's own hosts were reviewed with it, and no value chooses them.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -35,8 +36,15 @@ type Values struct {
 	Salt   string            `json:"salt"` // keeps the digest from being guessed
 	Values map[string]string `json:"values"`
 	// Files pins, by key, the content of the files that a destructive perk
-	// reads, so that what runs is what an approver saw. Exod fills it in.
+	// reads, so that what runs is what an approver saw. Exod fills it in. A file
+	// that is opened beside another goes by the key, a space and its ending.
 	Files map[string]string `json:"files,omitempty"`
+}
+
+// Path returns where the file with a name of Files lies.
+func (v Values) Path(name string) string {
+	key, ending, _ := strings.Cut(name, " ")
+	return v.Values[key] + ending
 }
 
 // Digest names the values without showing them.
@@ -93,15 +101,22 @@ func (e *Exod) bind(j Job, v Values) (Values, *chip.Binding, error) {
 	if err != nil {
 		return v, nil, &Refusal{"values:invalid", err}
 	}
-	if err := j.Limits.permit(b); err != nil {
+	if err := j.Limits.permit(b, e.Loan); err != nil {
 		return v, nil, &Refusal{"limits:exceeded", err}
 	}
 	bound.Values, bound.Files = b.Values, map[string]string{}
-	for key, path := range b.Values {
-		pinned := j.Perk.Destructive && slices.Contains(b.Reach.Read, path) && !slices.Contains(b.Reach.Write, path)
-		if info, err := os.Stat(path); pinned && err == nil && info.Mode().IsRegular() {
-			if bound.Files[key], err = HashFile(path); err != nil {
-				return v, nil, &Refusal{"values:invalid", fault.Input("%s: %w", key, err)}
+	for key := range b.Values {
+		names := []string{key}
+		for _, ending := range j.Perk.Contract.Inputs[key].Beside {
+			names = append(names, key+" "+ending)
+		}
+		for _, name := range names {
+			path := bound.Path(name)
+			pinned := j.Perk.Destructive && slices.Contains(b.Reach.Read, path) && !slices.Contains(b.Reach.Write, path)
+			if info, err := os.Stat(path); pinned && err == nil && info.Mode().IsRegular() {
+				if bound.Files[name], err = HashFile(path); err != nil {
+					return v, nil, &Refusal{"values:invalid", fault.Input("%s: %w", key, err)}
+				}
 			}
 		}
 	}
@@ -113,18 +128,22 @@ func (e *Exod) bind(j Job, v Values) (Values, *chip.Binding, error) {
 func (s *Step) pin(dir string) (*chip.Binding, error) {
 	b := *s.binding
 	b.Values = maps.Clone(b.Values)
-	for key, want := range s.values.Files {
-		if in := b.Perk.Contract.Inputs[key]; len(in.Beside) > 0 || in.Grants != chip.GrantRead && !in.NamedAsPath(key) {
-			continue // it is used with its neighbours, or is not named for reading
+	for name, want := range s.values.Files {
+		key, _, _ := strings.Cut(name, " ")
+		if in := b.Perk.Contract.Inputs[key]; in.Grants != chip.GrantRead && !in.NamedAsPath(key) {
+			continue // it is not named for reading
 		}
-		to := filepath.Join(dir, key, filepath.Base(b.Values[key]))
-		if err := copyFile(b.Values[key], to); err != nil {
+		from := s.values.Path(name)
+		to := filepath.Join(dir, key, filepath.Base(from))
+		if err := copyFile(from, to); err != nil {
 			return nil, err
 		}
 		if sum, err := HashFile(to); err != nil || sum != want {
 			return nil, cmp.Or(err, changed())
 		}
-		b.Values[key] = to
+		if name == key {
+			b.Values[key] = to
+		}
 	}
 	return &b, nil
 }

@@ -82,6 +82,8 @@ func (s *server) routes() *http.ServeMux {
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) { reply(w, http.StatusOK, s.readHealth(r.Context())) })
 	mux.HandleFunc("GET /catalog", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.node.Chip.Catalog()) })
 	mux.HandleFunc("POST /govern", s.govern)
+	mux.HandleFunc("GET /price", s.price)
+	mux.HandleFunc("GET /flow/{skill}", s.flow)
 	mux.HandleFunc("GET /oversight", s.oversee)
 	mux.HandleFunc("GET /ledger/{run}", func(w http.ResponseWriter, r *http.Request) {
 		run, err := s.node.Open(r.Context(), r.PathValue("run"), cmp.Or(r.URL.Query().Get("token"), r.Header.Get(exod.TokenHeader)))
@@ -134,12 +136,16 @@ func (s *server) caller(w http.ResponseWriter, r *http.Request, plane string) *g
 		token = ""
 	}
 	p, err := s.node.Principals.Authenticate(r.Context(), strings.TrimSpace(token))
+	within := err == nil && (p.Rate == 0 || s.bucket(plane, p).Allow())
+	if within {
+		err = s.node.Principals.Spend(r.Context(), p)
+	}
 	switch {
 	case errors.Is(err, govern.ErrUnknownToken):
 		unauthorized(w, err.Error())
 	case err != nil:
 		s.answer(w, nil, err)
-	case p.Rate == 0 || s.bucket(plane, p).Allow():
+	case within:
 		return p
 	default:
 		w.Header().Set("Retry-After", "1")

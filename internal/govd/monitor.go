@@ -46,6 +46,7 @@ func (s *server) monitorRoutes(mux *http.ServeMux) {
 	ofRun("/monitor/values", digests)
 	ofRun("/trace", trace)
 	ofRun("/intoto", statement)
+	gated("GET /flow/run/{run}", s.runFlow)
 	gated("GET /budget/state", s.budget)
 	gated("POST /budget/topup", s.topUp)
 }

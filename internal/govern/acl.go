@@ -2,6 +2,7 @@ package govern
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,6 +41,26 @@ func (a *ACL) validate() error {
 		return fault.Input("%.40q is no kind of cargo: use ro or rw", a.Cargo)
 	}
 	return checkTier(a.MaxTier)
+}
+
+// Within refuses a name that grants nothing in a chip, as a mistyped one would.
+func (a *ACL) Within(c *chip.Chip) error {
+	unknown := func(name string) error {
+		return fault.Input("the chip has no %.80q", name).Next("`steer catalog` lists the names; if the node serves another chip, name it with --chip")
+	}
+	for _, name := range a.Skills {
+		if !slices.ContainsFunc(c.IDs(), (&ACL{Skills: []string{name}}).Covers) {
+			return unknown(name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Perks)) {
+		for _, perk := range a.Perks[name] {
+			if !slices.ContainsFunc(c.Skills(), func(s *chip.Skill) bool { return (s.ID == name || chip.Name(s.ID) == name) && s.Perk(perk) != nil }) {
+				return unknown(name + "/" + perk)
+			}
+		}
+	}
+	return nil
 }
 
 // PerksOf returns the perks to which a skill is limited, if it is.

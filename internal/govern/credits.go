@@ -243,6 +243,9 @@ func (t *till) pay(ctx context.Context, l ledger.Ledger, principal string, p *pa
 // Prices maps skill/perk, a skill, a namespace or "_default" to the price of a claim.
 type Prices map[string]Amount
 
+// Of returns what a claim of the perk costs.
+func (p Prices) Of(perk *chip.Perk) (Amount, error) { return p.of(perk.Skill, perk.ID, perk.Price) }
+
 // of returns a perk's price; own is what the perk itself asks, if anything.
 func (p Prices) of(skill, perk, own string) (Amount, error) {
 	namespace, bare := chip.Namespace(skill), chip.Name(skill)

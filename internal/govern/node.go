@@ -50,6 +50,9 @@ type Node struct {
 	Native func(*chip.Skill) exod.Native
 	// InProcess says that no caller came over a network, so Local is served whatever principals there are.
 	InProcess bool
+	// SelfTest says that Limits hold every run to a test's own files, so a
+	// destructive step waits for nobody. Such a run never verifies.
+	SelfTest bool
 
 	claiming atomic.Int32
 	resolved sync.Map // of [2]string{skill, perk} to resolution
@@ -164,7 +167,7 @@ func (n *Node) record(ctx context.Context, entries ...ledger.Entry) error {
 
 // charge records an allowed claim with its debit, or rejects it.
 func (n *Node) charge(ctx context.Context, p *Principal, c Claim, perk *chip.Perk, allowed *Verdict, plan []ledger.Entry) (v *Verdict, err error) {
-	price, err := n.Prices.of(perk.Skill, perk.ID, perk.Price)
+	price, err := n.Prices.Of(perk)
 	rows := func(problem *Problem) []ledger.Entry {
 		if v = allowed; problem == nil {
 			return append(slices.Clip(plan), v.row(p, c, &price))

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"steersman/internal/chip"
 	"steersman/internal/exod"
@@ -30,7 +31,8 @@ var ErrUnknownToken = errors.New("missing or unknown bearer token")
 type Principal struct {
 	Name     string  `json:"name"`
 	TokenSHA string  `json:"token_sha"`
-	Rate     float64 `json:"rate"` // claims a second; 0 is no limit
+	Subject  string  `json:"subject,omitempty"` // the id of its key, if it signs its bearers and has no token
+	Rate     float64 `json:"rate"`              // claims a second; 0 is no limit
 	Burst    int     `json:"burst"`
 	Tier     string  `json:"tier,omitempty"`
 	LocalDev bool    `json:"local_dev,omitempty"` // access.json does not apply
@@ -42,6 +44,7 @@ type Principal struct {
 	Limits *exod.Limits `json:"limits,omitempty"`
 
 	aclSHA string
+	nonce  string // of the signed bearer that it has just shown
 }
 
 // Nobody returns the principal named Local.
@@ -192,7 +195,8 @@ func (r *roll) named(name string) (*Principal, error) {
 }
 
 // Authenticate returns the holder of a token, who may have been revoked, or
-// ErrUnknownToken. While there are no principals, everyone is Local.
+// ErrUnknownToken. While there are no principals, everyone is Local. Call Spend
+// before acting for the holder.
 func (r *Registry) Authenticate(ctx context.Context, token string) (*Principal, error) {
 	roll, err := r.current(ctx)
 	if err != nil {
@@ -201,10 +205,10 @@ func (r *Registry) Authenticate(ctx context.Context, token string) (*Principal, 
 	if roll.version == 0 {
 		return Nobody(), nil
 	}
-	if p := roll.byToken[Digest(token)]; p != nil && token != "" {
+	if p := roll.byToken[Digest(token)]; p != nil && token != "" && p.Subject == "" {
 		return p, nil
 	}
-	return nil, ErrUnknownToken
+	return roll.signer(token, time.Now())
 }
 
 // Add records a principal, with its first credits if it is metered. The name
@@ -224,7 +228,7 @@ func (r *Registry) Add(ctx context.Context, actor string, p *Principal, credits 
 			}
 		}
 		if holder := roll.byToken[p.TokenSHA]; holder != nil {
-			return fault.Refuse("that token is or was the token of %s", holder.Name)
+			return fault.Refuse("that token or key is or was that of %s", holder.Name)
 		}
 		account, version, err := ReadAccount(ctx, r.ledger, p.Name)
 		if err != nil {

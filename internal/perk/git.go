@@ -21,8 +21,10 @@ func (c *Call) gitCommand(stdin string, args ...string) sandbox.Command {
 		Args: append([]string{"git", "--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false",
 			"-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...),
 		Dir: c.Values["REPO_DIR"], Stdin: strings.NewReader(stdin),
-		// That one carries the user's settings into the sandbox.
-		Unset: slices.DeleteFunc(slices.Clone(git.Steering), func(name string) bool { return name == "GIT_CONFIG_COUNT" }),
+		// These carry the user's settings, and the repository that was checked, into the sandbox.
+		Unset: slices.DeleteFunc(slices.Clone(git.Steering), func(name string) bool {
+			return name == "GIT_CONFIG_COUNT" || sandbox.Inside() && (name == "GIT_DIR" || name == "GIT_WORK_TREE")
+		}),
 	}
 }
 

@@ -40,9 +40,7 @@ type Tested struct {
 // destructive, so it reaches only its own files and the server that it asked for.
 type Tester struct {
 	// Claim takes a perk through govd and exod, and returns the exit code of its last step.
-	Claim func(ctx context.Context, s *chip.Skill, j Job) (int, error)
-	// Execute is for destructive perks, for which govd would wait for a human.
-	Execute    Execute
+	Claim      func(ctx context.Context, s *chip.Skill, j Job) (int, error)
 	Unconfined bool
 
 	servers map[string]*stand.Server
@@ -125,13 +123,7 @@ func (t *Tester) test(ctx context.Context, s *chip.Skill, p *chip.Perk) error {
 	if j.Limits, err = limits(b, places, server); err != nil {
 		return err
 	}
-	exit := 0
-	if !p.Destructive {
-		exit, err = t.Claim(ctx, s, j)
-	}
-	for n := 1; p.Destructive && n <= len(p.Plan.Sequence) && exit == 0 && err == nil; n++ {
-		exit, err = t.Execute(ctx, j, n)
-	}
+	exit, err := t.Claim(ctx, s, j)
 	if unmet := c.Expect.Unmet(exit, root, places); err == nil && len(unmet) > 0 {
 		err = fmt.Errorf("%s\n%s", strings.Join(unmet, "\n"), tail(log.String()))
 	}

@@ -11,8 +11,11 @@ import (
 
 // CoversPath reports whether granting one of paths would open path, which has
 // no link in it. A folder does not cover the credentials in it.
-func CoversPath(paths []string, path string) bool {
-	closed := guards(Command{})
+func CoversPath(paths []string, path string) bool { return Command{}.CoversPath(paths, path) }
+
+// CoversPath is the function of that name, for a command that has a checkout on loan.
+func (c Command) CoversPath(paths []string, path string) bool {
+	closed := slices.DeleteFunc(guards(c), func(g guard) bool { return c.exempts(g, path) })
 	return slices.ContainsFunc(paths, func(granted string) bool {
 		if granted = expand(granted); !filepath.IsAbs(granted) {
 			return false

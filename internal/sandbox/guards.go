@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/git"
 	"steersman/internal/home"
 	"steersman/internal/sandbox/warden"
 )
@@ -55,43 +56,77 @@ func guards(c Command) []guard {
 	if c.Repo == nil {
 		return all
 	}
-	readOnly := func(why string, dir string, names ...string) {
-		for _, name := range names {
-			all = append(all, guard{path: filepath.Join(dir, name), access: warden.Read, why: why, firm: true})
-		}
+	return append(all, repoGuards(c.Repo, c.ownsGit())...)
+}
+
+const (
+	runsOutside = "git would run what it says outside the sandbox"
+	itsStore    = "it is steer's store"
+)
+
+func readOnly(why, dir string, names ...string) (all []guard) {
+	for _, name := range names {
+		all = append(all, guard{path: filepath.Join(dir, name), access: warden.Read, why: why, firm: true})
 	}
-	const runsOutside = "git would run what it says outside the sandbox"
-	for _, root := range slices.Compact([]string{c.Repo.Root, c.Repo.Main()}) {
-		readOnly("only steer writes it", root, ".cyberos", ".kybernetes")
-		readOnly("it is the policy", root, "steer.yaml", "steer.signed.json")
-		all = append(all, guard{path: filepath.Join(root, ".cyberos", "memory"), why: "it is steer's store", firm: true})
+	return all
+}
+
+// projectGuards are those of steer's files at the top of a checkout.
+func projectGuards(root string) []guard {
+	return slices.Concat(
+		readOnly("only steer writes it", root, ".cyberos", ".kybernetes"),
+		readOnly("it is the policy", root, "steer.yaml", "steer.signed.json"),
+		[]guard{{path: filepath.Join(root, ".cyberos", "memory"), why: itsStore, firm: true}})
+}
+
+// gitDirGuards are those of a git directory in which the command may commit.
+func gitDirGuards(common string) []guard {
+	return append(readOnly(runsOutside, common, "hooks", "config", "config.worktree", "modules"),
+		guard{path: (&git.Repo{Common: common}).Private(), why: "it holds steer's own records", firm: true})
+}
+
+func repoGuards(repo *git.Repo, commits bool) []guard {
+	all := gitDirGuards(repo.Common)
+	for _, root := range slices.Compact([]string{repo.Root, repo.Main()}) {
+		all = append(all, projectGuards(root)...)
 	}
-	all = append(all, guard{path: c.Repo.Private(), why: "it holds steer's own records", firm: true})
-	readOnly(runsOutside, c.Repo.Common, "hooks", "config", "config.worktree", "modules")
-	if c.Repo.Dir == c.Repo.Common {
-		readOnly(runsOutside, c.Repo.Common, "worktrees")
+	if repo.Dir == repo.Common {
+		all = append(all, readOnly(runsOutside, repo.Common, "worktrees")...)
 	} else {
-		readOnly(runsOutside, c.Repo.Dir, "config.worktree", "commondir", "gitdir")
-		readOnly(runsOutside, c.Repo.Root, ".git")
+		all = slices.Concat(all, readOnly(runsOutside, repo.Dir, "config.worktree", "commondir", "gitdir"), readOnly(runsOutside, repo.Root, ".git"))
 	}
 	// Guarding hooks and config is not enough: a new file, commondir, makes git
 	// look for both elsewhere. So without a grant all of it is read-only.
-	if !c.ownsGit() {
-		readOnly("", c.Repo.Common, ".")
-		readOnly("", c.Repo.Root, ".git")
+	if !commits {
+		all = slices.Concat(all, readOnly(runsOutside, repo.Common, "."), readOnly(runsOutside, repo.Root, ".git"))
 	}
-	for _, dir := range settings(filepath.Join(c.Repo.Common, "config"), "hookspath") {
+	for _, dir := range settings(filepath.Join(repo.Common, "config"), "hookspath") {
 		if dir = expand(dir); !filepath.IsAbs(dir) {
-			dir = filepath.Join(c.Repo.Root, dir)
+			dir = filepath.Join(repo.Root, dir)
 		}
-		if dir != c.Repo.Root {
-			readOnly(runsOutside, dir, ".")
+		if dir != repo.Root {
+			all = append(all, readOnly(runsOutside, dir, ".")...)
 		}
 	}
-	for _, submodule := range settings(filepath.Join(c.Repo.Root, ".gitmodules"), "path") {
-		readOnly(runsOutside, filepath.Join(c.Repo.Root, submodule), ".git")
+	for _, submodule := range settings(filepath.Join(repo.Root, ".gitmodules"), "path") {
+		all = append(all, readOnly(runsOutside, filepath.Join(repo.Root, submodule), ".git")...)
+	}
+	for _, worktree := range list(filepath.Join(repo.Common, "worktrees")) {
+		dir := filepath.Join(repo.Common, "worktrees", worktree.Name())
+		pointer := strings.TrimSpace(readSmall(filepath.Join(dir, "gitdir")))
+		if !filepath.IsAbs(pointer) {
+			pointer = filepath.Join(dir, pointer)
+		}
+		if root := filepath.Dir(pointer); filepath.Base(pointer) == ".git" && root != repo.Root && warden.Within(root, repo.Root) {
+			all = slices.Concat(all, readOnly(runsOutside, root, ".git"), projectGuards(root))
+		}
 	}
 	return all
+}
+
+// exempts reports whether g is the guard of steer's own folder, and path lies in the checkout on loan there.
+func (c Command) exempts(g guard, path string) bool {
+	return c.OnLoan != "" && g.path == home.State() && warden.Within(path, c.OnLoan)
 }
 
 // ownsGit reports whether the command may stage and commit in the user's own
@@ -104,16 +139,21 @@ func (c Command) ownsGit() bool {
 // settings returns the plainly written values of a key in one of git's
 // configuration files. Asking git would double the cost of a run.
 func settings(file, key string) (values []string) {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
-		return nil
-	}
-	data, _ := os.ReadFile(file)
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(readSmall(file)) {
 		if name, value, _ := strings.Cut(line, "="); strings.EqualFold(strings.TrimSpace(name), key) {
 			values = append(values, strings.Trim(value, " \t\r\n\""))
 		}
 	}
 	return values
+}
+
+// readSmall returns the content of a plain file of up to 1 MiB, and "" for anything else.
+func readSmall(file string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return ""
+	}
+	data, _ := os.ReadFile(file)
+	return string(data)
 }
 
 func (l *layout) applyGuards() {

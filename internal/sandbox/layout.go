@@ -59,12 +59,17 @@ func lay(c Command, level Level, p places, t *tools) (*layout, error) {
 		l.open(p.temp, warden.Write, warden.File)
 	}
 	l.guards = guards(c)
-	if err := cmp.Or(l.openOwn(), l.openGranted()); err != nil {
+	others, err := l.findNeighbours()
+	if err == nil {
+		err = cmp.Or(l.openOwn(), l.openGranted())
+	}
+	if err != nil {
 		return nil, err
 	}
 	l.openTools(t)
+	others.guardRegistered(func(place string) bool { return l.view.At(place) > warden.Hidden })
 	l.applyGuards()
-	err := l.lend()
+	err = l.lend()
 	l.mount()
 	l.prune()
 	return l, err
@@ -85,10 +90,12 @@ func (l *layout) open(path string, access warden.Access, kind warden.Kind) {
 	l.view = l.view.With(warden.Rule{Path: actual, Access: access, Kind: kind})
 }
 
+func mayBeCheckout(dir string) bool { return dir != "/" && !warden.Within(resolve(expand("~")), dir) }
+
 // openOwn opens what steer itself chose.
 func (l *layout) openOwn() error {
 	if l.Checkout != "" {
-		if warden.Within(resolve(expand("~")), resolve(l.Checkout)) || resolve(l.Checkout) == "/" {
+		if !mayBeCheckout(resolve(l.Checkout)) {
 			return fault.Input("the sandbox would let the command write all of %s, and that holds your home folder", l.Checkout).
 				Next("run it in a project's own folder")
 		}
@@ -162,7 +169,7 @@ func (l *layout) openGranted() error {
 func (l *layout) mayGrant(key, path string) error {
 	actual := resolve(path)
 	for _, g := range l.guards {
-		if g.firm && (g.access == warden.Hidden || key == "write") && warden.Within(actual, resolve(g.path)) {
+		if g.firm && (g.access == warden.Hidden || key == "write") && warden.Within(actual, resolve(g.path)) && !l.exempts(g, actual) {
 			return fault.Input("sandbox.%s: %s cannot be granted: %s", key, path, g.why)
 		}
 	}

@@ -55,6 +55,9 @@ type Command struct {
 	// Writable and Readable open more folders or files, even inside steer's own
 	// folders. A Readable path inside a writable one stays read-only.
 	Writable, Readable []string
+	// OnLoan is a shipped agent's checkout, with no link in its path. It lies in
+	// steer's own folder, and yet Grants may name what is in it.
+	OnLoan string
 	// Lent shows host paths, read-only, at places inside Checkout.
 	Lent []Loan
 	// Exact lists paths that the caller has judged with no link in them. One

@@ -113,13 +113,17 @@ type run struct {
 func (c *Client) Run(ctx context.Context, q Request) (*Report, error) {
 	r := &run{Client: c, Request: q, report: &Report{Results: []StepReport{}, Files: []string{}}}
 	path := filepath.Join(c.Dir, "tickets", chip.Digest([]any{c.Scope, q.Skill, q.Perk, q.Values, q.Cargo}))
+	keys := append([]string{}, slices.Sorted(maps.Keys(q.Values))...)
+	claim := govern.Claim{Skill: q.Skill, Perk: q.Perk, Keys: keys, Approve: q.Approve, Cargo: q.Cargo, Traceparent: q.Traceparent}
+	spare := c.sparePath(claim)
 	resumed, err := r.resume(ctx, path)
+	if err == nil && !resumed {
+		resumed, err = r.takeSpare(ctx, spare)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if !resumed {
-		keys := append([]string{}, slices.Sorted(maps.Keys(q.Values))...)
-		claim := govern.Claim{Skill: q.Skill, Perk: q.Perk, Keys: keys, Approve: q.Approve, Cargo: q.Cargo, Traceparent: q.Traceparent}
 		if r.Verdict, err = c.Link.Claim(ctx, claim); err != nil {
 			return nil, err
 		}
@@ -132,7 +136,7 @@ func (c *Client) Run(ctx context.Context, q Request) (*Report, error) {
 	r.report.Token, r.report.Plan, r.report.RunMode = "", nil, r.Verdict.Mode
 	if !resumed {
 		if err := r.begin(ctx); err != nil {
-			return nil, err
+			return nil, r.keepSpare(spare, err)
 		}
 	}
 	if err := r.steps(ctx); err != nil {
@@ -142,11 +146,7 @@ func (c *Client) Run(ctx context.Context, q Request) (*Report, error) {
 		_ = os.Remove(path) // most runs have none
 		return r.report, r.finish(context.WithoutCancel(ctx))
 	}
-	data, err := json.Marshal(r.ticket)
-	if err == nil {
-		err = disk.Write(path, data, 0o600)
-	}
-	return r.report, err
+	return r.report, r.save(path)
 }
 
 // resume takes up the run of a ticket, unless that run is past use.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -100,6 +101,7 @@ const (
 type Remote struct {
 	URL   string
 	Token string
+	Key   ed25519.PrivateKey // if set, signs a new bearer for each request, in place of Token
 
 	http   *http.Client
 	socket *websocket.Conn
@@ -236,11 +238,13 @@ func read(reply *http.Response, into any) error {
 	case code == http.StatusUnauthorized:
 		return fault.Refuse("the node says: %s", why).Next("set GOVD_TOKEN or --token-file; its operator makes a token with `steer principal add`")
 	case code == http.StatusBadRequest || code == http.StatusRequestEntityTooLarge:
-		return fault.Input("%s", why).Next("%s", c.Next)
+		err = fault.Input("%s", why).Next("%s", c.Next)
 	case code >= http.StatusInternalServerError:
 		return fault.Break("the node says: %s", why)
+	default:
+		err = fault.Refuse("%s", why).Next("%s", c.Next)
 	}
-	return fault.Refuse("%s", why).Next("%s", c.Next)
+	return &exod.Refusal{Tag: c.Tag, Err: err}
 }
 
 func (r *Remote) call(ctx context.Context, method, address, header, secret string, body, into any) error {
@@ -251,7 +255,19 @@ func (r *Remote) call(ctx context.Context, method, address, header, secret strin
 	return read(reply, into)
 }
 
+// TokenSHA is what the node knows the caller by.
+func (r *Remote) TokenSHA() string {
+	if r.Key != nil {
+		return govern.KeyDigest(r.Key.Public().(ed25519.PublicKey))
+	}
+	return govern.Digest(r.Token)
+}
+
 func (r *Remote) bearer() string {
+	if r.Key != nil {
+		signed, _ := govern.SignBearer(r.Key, time.Now()) // it holds nothing that JSON cannot
+		return "Bearer " + signed
+	}
 	if r.Token == "" {
 		return ""
 	}
