@@ -8,7 +8,7 @@ import (
 
 func TestSandboxGuardsEveryProjectBelowAGrant(t *testing.T) {
 	onEveryStage(t, nil, func(s *stage) {
-		// Steer has never run in these two, and only the search can find them.
+		// Only the search can find these repositories, and only the register the store.
 		s.outside(`for p in ../read/a ../write/deep/er/b; do
 				git init -q $p; mkdir -p $p/.git/steer $p/.git/hooks $p/.cyberos/memory/store
 				echo private >$p/.git/steer/x; echo private >$p/.cyberos/memory/store/x; echo '{}' >$p/steer.yaml; echo open >$p/file

@@ -56,7 +56,10 @@ func guards(c Command) []guard {
 	if c.Repo == nil {
 		return all
 	}
-	return append(all, repoGuards(c.Repo, c.ownsGit())...)
+	if all = append(all, repoGuards(c.Repo)...); c.ownsGit() {
+		return all
+	}
+	return append(all, sealGit(c.Repo, "")...) // with no reason, a denial suggests the grant
 }
 
 const (
@@ -85,7 +88,13 @@ func gitDirGuards(common string) []guard {
 		guard{path: (&git.Repo{Common: common}).Private(), why: "it holds steer's own records", firm: true})
 }
 
-func repoGuards(repo *git.Repo, commits bool) []guard {
+// sealGit makes all of a git directory read-only. Guarding hooks and config is
+// not enough: a new file, commondir, makes git look for both elsewhere.
+func sealGit(repo *git.Repo, why string) []guard {
+	return append(readOnly(why, repo.Common, "."), readOnly(why, repo.Root, ".git")...)
+}
+
+func repoGuards(repo *git.Repo) []guard {
 	all := gitDirGuards(repo.Common)
 	for _, root := range slices.Compact([]string{repo.Root, repo.Main()}) {
 		all = append(all, projectGuards(root)...)
@@ -94,11 +103,6 @@ func repoGuards(repo *git.Repo, commits bool) []guard {
 		all = append(all, readOnly(runsOutside, repo.Common, "worktrees")...)
 	} else {
 		all = slices.Concat(all, readOnly(runsOutside, repo.Dir, "config.worktree", "commondir", "gitdir"), readOnly(runsOutside, repo.Root, ".git"))
-	}
-	// Guarding hooks and config is not enough: a new file, commondir, makes git
-	// look for both elsewhere. So without a grant all of it is read-only.
-	if !commits {
-		all = slices.Concat(all, readOnly(runsOutside, repo.Common, "."), readOnly(runsOutside, repo.Root, ".git"))
 	}
 	for _, dir := range settings(filepath.Join(repo.Common, "config"), "hookspath") {
 		if dir = expand(dir); !filepath.IsAbs(dir) {

@@ -75,6 +75,9 @@ func (n *neighbours) search(top string, write bool) error {
 		has := func(name string) bool {
 			return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == name })
 		}
+		if has(".cyberos") {
+			n.add(projectGuards(dir))
+		}
 		if has(".git") {
 			if n.guardCheckout(dir); !write {
 				continue
@@ -82,9 +85,6 @@ func (n *neighbours) search(top string, write bool) error {
 		} else if has("HEAD") && has("objects") && has("refs") {
 			n.add(gitDirGuards(dir))
 			continue
-		}
-		if has(".cyberos") {
-			n.add(projectGuards(dir))
 		}
 		for _, e := range entries {
 			if e.IsDir() && e.Name() != ".git" && e.Name() != ".cyberos" && len(queue) <= writeSearch {
@@ -112,7 +112,7 @@ func (n *neighbours) guardCheckout(dir string) {
 		if n.seen[repo.Root] = true; n.Repo != nil && repo.Common == n.Repo.Common {
 			n.add(append(projectGuards(repo.Root), readOnly(runsOutside, repo.Root, ".git")...))
 		} else {
-			n.add(repoGuards(repo, false))
+			n.add(append(repoGuards(repo), sealGit(repo, runsOutside)...))
 		}
 	}
 }
