@@ -28,6 +28,7 @@ func exodDir() string { return filepath.Join(home.State(), "exod") }
 // nodeStore returns the store that keeps principals and runs, and makes it if
 // there never was one. Outside any project that is the user's own.
 func (s *Session) nodeStore() (*ledger.Store, error) {
+	defer s.register() // a node's session may not close for months
 	store, err := s.store(ledger.Open)
 	if !errors.Is(err, ledger.ErrNoStore) {
 		return store, err
