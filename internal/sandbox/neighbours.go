@@ -83,7 +83,7 @@ func (n *neighbours) search(top string, write bool) error {
 				continue
 			}
 		} else if has("HEAD") && has("objects") && has("refs") {
-			n.add(gitDirGuards(dir))
+			n.add(append(gitDirGuards(dir), guard{path: dir, access: warden.Read, why: runsOutside})) // a grant that names it opens it
 			continue
 		}
 		for _, e := range entries {
