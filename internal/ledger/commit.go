@@ -52,6 +52,10 @@ func (s *Store) Append(ctx context.Context, expect Expect, entries ...Entry) ([]
 	if err != nil {
 		return nil, err
 	}
+	return s.submit(r)
+}
+
+func (s *Store) submit(r *request) ([]Row, error) {
 	s.mu.Lock()
 	if s.closed.Load() {
 		s.mu.Unlock()
@@ -69,9 +73,9 @@ func (s *Store) Append(ctx context.Context, expect Expect, entries ...Entry) ([]
 
 	select {
 	case <-r.done:
-	case <-ctx.Done():
+	case <-r.ctx.Done():
 		if !r.taken.Swap(true) {
-			return nil, ctx.Err()
+			return nil, r.ctx.Err()
 		}
 		<-r.done
 	}
@@ -116,6 +120,9 @@ func (s *Store) tenure(ctx context.Context) error {
 	for batch := s.take(); len(batch) > 0; batch = s.take() {
 		began := time.Now()
 		err := w.commit(batch)
+		if purge := slices.IndexFunc(batch, (*request).purges); err == nil && purge >= 0 {
+			w.finishPurges(batch[purge].ctx, batch)
+		}
 		s.answer(w, batch, err, time.Since(began)/2, busy)
 		if overdue = time.Since(start) > maxTenure; w.failed || overdue {
 			break
@@ -124,11 +131,34 @@ func (s *Store) tenure(ctx context.Context) error {
 	w.end()
 	unlock()
 	s.rested = time.Now()
-	s.copyLater()
+	if s.copyLater(); w.sealed {
+		s.compactLater()
+	}
 	if overdue {
 		time.Sleep(500 * time.Microsecond) // flock is not fair
 	}
 	return nil
+}
+
+func (r *request) purges() bool {
+	return r.err == nil && slices.ContainsFunc(r.drafts, func(d draft) bool { return d.EffectOn(d.Path) == Purged })
+}
+
+// finishPurges does at once what the next writer would do after a crash here.
+// It ends the tenure.
+func (w *writer) finishPurges(ctx context.Context, batch []*request) {
+	w.settle()
+	w.failed = true
+	w.end()
+	next, err := w.s.begin(context.WithoutCancel(ctx))
+	if err == nil {
+		next.end()
+	}
+	for _, r := range batch {
+		if r.purges() {
+			r.err = err
+		}
+	}
 }
 
 // answer finishes a batch. Its callers often come straight back, so it waits a
@@ -175,6 +205,7 @@ func finish(batch []*request, err error) {
 type plan struct {
 	view
 	frames, records []byte
+	verbatim        bool // the rows have other times than now
 }
 
 // add puts all of a request in the plan, or leaves the plan as it was.
@@ -200,32 +231,52 @@ func (p *plan) add(r *request, time int64) (rows []Row, err error) {
 	return rows, nil
 }
 
-func (p *plan) addRow(d *draft, time int64) (Row, error) {
+func (p *plan) addRow(d *draft, time int64) (_ Row, err error) {
 	changes := d.Changes()
-	if c := changes[len(changes)-1]; c.Effect == Written {
+	if c := changes[len(changes)-1]; c.Effect == Written && d.verbatim == nil {
 		if err := p.refuseClash(c.Path, d.Path); err != nil {
 			return Row{}, err
 		}
 	}
 	refs := make([]ref, 0, 2)
-	if d.body != nil {
-		refs = append(refs, ref{key: bodyKey(d.sum), seq: p.Size + 1, at: p.packEnd})
-		p.records = appendRecord(p.records, kept, p.Size+1, d.sum, d.body)
-		p.packEnd += recordHeader + int64(len(d.body))
-	} else if d.ContentSHA256 != "" {
-		if r, err := p.last(bodyKey(d.sum), Latest); err != nil {
+	held := kept
+	if d.body == nil {
+		if held, err = p.recordFor(d); err != nil {
 			return Row{}, err
-		} else if r.seq == 0 {
-			return Row{}, fault.Input("a %s row for %s names a body that no earlier row has", d.Op, d.Path)
 		}
+	}
+	if held != 0 {
+		refs = append(refs, ref{key: bodyKey(d.sum), seq: p.Size + 1, at: p.packEnd})
+		p.records = appendRecord(p.records, held, p.Size+1, d.sum, d.body)
+		p.packEnd += recordHeader + int64(len(d.body))
 	}
 	f := d.frame(&p.tip, time)
 	span, err := p.tip.add(f)
+	if err != nil {
+		return Row{}, fault.Refuse("row %d does not follow from the log's last row: %w", f.seq, ErrConflict)
+	}
+	p.verbatim = p.verbatim || d.verbatim != nil
 	p.frames, p.index = append(p.frames, f.raw...), p.with(appendRefs(refs, f, changes, span))
 
 	row := d.Row
-	row.Seq, row.Time, row.PrevChain, row.Chain = f.seq, time, hex.EncodeToString(f.prev[:]), hex.EncodeToString(f.chain[:])
-	return row, err
+	row.Seq, row.Time, row.PrevChain, row.Chain = f.seq, f.time, hex.EncodeToString(f.prev[:]), hex.EncodeToString(f.chain[:])
+	return row, nil
+}
+
+// recordFor says which record the pack needs for a row that brings no body, if any.
+func (p *plan) recordFor(d *draft) (holding, error) {
+	if d.ContentSHA256 == "" {
+		return 0, nil
+	}
+	switch r, err := p.last(bodyKey(d.sum), Latest); {
+	case err != nil || r.seq > 0:
+		return 0, err
+	case d.verbatim == nil:
+		return 0, fault.Input("a %s row for %s names a body that no earlier row has", d.Op, d.Path)
+	case d.purged:
+		return erased, nil
+	}
+	return notKept, nil
 }
 
 func (p *plan) refuseClash(path, from string) error {

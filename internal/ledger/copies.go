@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"steersman/internal/disk"
+	"steersman/internal/progress"
 )
 
 // A file costs more than its row does, and slows every sync while it is made.
@@ -36,7 +37,7 @@ func (s *Store) copyLater() {
 			s.mu.Lock()
 			s.copyAgain = false
 			s.mu.Unlock()
-			s.failedLate(s.writeCopies(nil))
+			s.failedLate(s.writeCopies(context.Background(), nil))
 			s.mu.Lock()
 			again, s.copying = s.copyAgain, s.copyAgain
 			s.mu.Unlock()
@@ -55,11 +56,11 @@ func (s *Store) awaitPause() {
 	}
 }
 
-// copied returns the seq up to which the copies were written.
-func (s *Store) copied() (uint64, error) {
-	data, err := os.ReadFile(s.path(copiedFile))
+// mark returns the seq up to which the copies were written, or the purges carried out.
+func (s *Store) mark(name string) (uint64, error) {
+	data, err := os.ReadFile(s.path(name))
 	if err != nil || len(data) != 12 || checksum(data[:8]) != binary.BigEndian.Uint32(data[8:]) {
-		return Latest, fmt.Errorf("%s is missing or damaged", copiedFile)
+		return Latest, fmt.Errorf("%s is missing or damaged", name)
 	}
 	return binary.BigEndian.Uint64(data), nil
 }
@@ -67,7 +68,7 @@ func (s *Store) copied() (uint64, error) {
 // writeCopies brings up to date the copies at paths, and those of the rows that
 // no process has seen to yet. It follows the log under a lock of its own, so a
 // commit never waits for it, and whoever comes next finishes a dead one's work.
-func (s *Store) writeCopies(paths []string) error {
+func (s *Store) writeCopies(ctx context.Context, paths []string) error {
 	if _, err := os.Stat(s.path(checkpointFile)); err != nil {
 		return nil // only steer's own rows need copies
 	}
@@ -76,14 +77,13 @@ func (s *Store) writeCopies(paths []string) error {
 		return err
 	}
 	defer unlock()
-	ctx := context.Background()
 	v := s.view.Load()
 	if head, _ := os.ReadFile(s.path(headFile)); !s.writing.Load() && !bytes.Equal(head, binary.LittleEndian.AppendUint64(nil, v.Size)) {
 		if newer, err := s.refresh(ctx, false); err == nil && damage(newer.found, Mendable) == nil {
 			v = newer
 		}
 	}
-	done, doneErr := s.copied()
+	done, doneErr := s.mark(copiedFile)
 	if doneErr != nil {
 		done = 0
 	}
@@ -106,11 +106,11 @@ func (s *Store) writeCopies(paths []string) error {
 		return err
 	}
 	// A copy that cannot be written is reported once, and then left to Repair.
-	return errors.Join(c.failure, s.markCopied(c.v.Size, false))
+	return errors.Join(c.failure, s.setMark(copiedFile, c.v.Size, false))
 }
 
-func (s *Store) markCopied(seq uint64, sync bool) error {
-	f, err := os.OpenFile(s.path(copiedFile), os.O_WRONLY|os.O_CREATE, 0o600)
+func (s *Store) setMark(name string, seq uint64, sync bool) error {
+	f, err := os.OpenFile(s.path(name), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -121,12 +121,19 @@ func (s *Store) markCopied(seq uint64, sync bool) error {
 	return errors.Join(err, f.Truncate(12), f.Close())
 }
 
+// WriteCopies does now, under ctx, what Close would wait for.
+func (s *Store) WriteCopies(ctx context.Context) {
+	if s.view.Load() != nil {
+		s.failedLate(s.writeCopies(context.WithoutCancel(ctx), nil))
+	}
+}
+
 // RestoreCopy writes the file at a memory's path again if it is lost.
 func (s *Store) RestoreCopy(path string) error {
 	if _, err := os.Lstat(s.path(path)); !errors.Is(err, fs.ErrNotExist) || s.view.Load() == nil {
 		return nil
 	}
-	return s.writeCopies([]string{path})
+	return s.writeCopies(context.Background(), []string{path})
 }
 
 // readCopy returns the file at a memory's path, if it has the given hash.
@@ -176,10 +183,12 @@ func (c *copier) catchUp(ctx context.Context, paths []string, done uint64) error
 	if done >= c.v.Size {
 		return nil
 	}
+	meter := progress.Start(ctx, "writing the copies", c.v.Size-done)
 	for f, err := range c.v.rows(ctx, done+1, c.v.Size) {
 		if err != nil {
 			return err
 		}
+		meter.Add(1)
 		for _, change := range f.changes() {
 			if change.Effect == Untouched {
 				continue
@@ -198,7 +207,7 @@ func (c *copier) catchUp(ctx context.Context, paths []string, done uint64) error
 
 // apply makes the file at a path what its last row, f, left it.
 func (c *copier) apply(change Change, f *frame) error {
-	if CheckMemoryPath(change.Path) != nil || change.Effect == Purged {
+	if CheckMemoryPath(change.Path) != nil {
 		return nil
 	}
 	if change.Effect != Written { // a live memory may have taken the place since
@@ -211,6 +220,11 @@ func (c *copier) apply(change Change, f *frame) error {
 		if err = c.folder(path.Dir(change.Path)); err == nil {
 			err = c.clear(change.Path)
 		}
+	} else if change.Effect == Purged {
+		if info, statErr := c.root.Lstat(change.Path); statErr == nil && info.Mode().IsRegular() {
+			err = c.root.Remove(change.Path) // even if it was edited
+		}
+		err = errors.Join(err, c.place(change.Path, []byte(PurgeMarker(string(f.content), f.seq))))
 	} else { // CyberOS leaves a deleted memory's file in place too
 		sum, _ := parseDigest(f.content)
 		var held holding
@@ -299,5 +313,5 @@ func (c *copier) clear(name string) error {
 
 func (c *copier) inPack(body []byte) bool {
 	held, _, _ := c.v.body(sha256.Sum256(body)) // in doubt, it is not
-	return held == kept || len(body) == 0
+	return held == kept || held == erased || len(body) == 0 || len(body) < 128 && bytes.HasPrefix(body, []byte(purgeMarker))
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"steersman/internal/progress"
 	"steersman/internal/text"
 )
 
@@ -24,20 +25,21 @@ func (s *Store) judgeCopies(ctx context.Context, e *exam, copied uint64) error {
 	}
 	paths := slices.Sorted(maps.Keys(e.memories))
 	live := make(map[string]bool, len(paths)) // by folded path; false for the other known ones
-	pending := 0
 	for _, path := range paths {
 		m := e.memories[path]
 		live[foldPath(path)] = live[foldPath(path)] || m.effect == Written
 		if m.seq > copied && m.seq <= e.claims.vouching().size {
-			pending++
+			e.pending++
 		}
 	}
 
 	wrong := make([]string, len(paths))
+	meter := progress.Start(ctx, "checking the copies", len(paths))
 	var workers sync.WaitGroup
 	for w, n := 0, runtime.GOMAXPROCS(0); w < n; w++ {
 		workers.Go(func() {
 			for i := w * len(paths) / n; i < (w+1)*len(paths)/n && ctx.Err() == nil; i++ {
+				meter.Add(1)
 				m := e.memories[paths[i]]
 				replaced := m.effect != Written && live[foldPath(paths[i])]
 				// Where the pack lacks a body, judgeBodies has looked at the copy.
@@ -47,7 +49,7 @@ func (s *Store) judgeCopies(ctx context.Context, e *exam, copied uint64) error {
 			}
 		})
 	}
-	strays := s.strays(live)
+	e.files, e.top = s.listFiles()
 	workers.Wait()
 
 	for i, why := range wrong {
@@ -61,10 +63,10 @@ func (s *Store) judgeCopies(ctx context.Context, e *exam, copied uint64) error {
 		e.badCopies = append(e.badCopies, paths[i])
 		e.add(checkCopies, Stale, "%s %s", paths[i], why)
 	}
-	if pending > 0 {
-		e.add(checkCopies, Note, "the next write brings %s up to date", text.Count(pending, "file"))
+	if e.pending > 0 {
+		e.add(checkCopies, Note, "the next write brings %s up to date", text.Count(e.pending, "file"))
 	}
-	for _, path := range strays {
+	for _, path := range strays(e.files, live) {
 		e.add(checkCopies, Note, "%s is no memory: no row wrote it", path)
 	}
 	if aside, _ := os.ReadDir(s.path(asideDir)); len(aside) > 0 { // mostly there is none
@@ -85,7 +87,7 @@ func (s *Store) judgeCopy(path string, m memory) string {
 		return fmt.Sprintf("cannot be read: %v", err)
 	case m.effect == MovedAway:
 		return fmt.Sprintf("is still there, though row %d moved it", m.seq)
-	case m.effect == Purged && string(body) != fmt.Sprintf("<<<CYBEROS:PURGED %x %d>>>\n", m.sum, m.seq):
+	case m.effect == Purged && string(body) != PurgeMarker(fmt.Sprintf("%x", m.sum), m.seq):
 		return fmt.Sprintf("is not the marker that the purge in row %d leaves", m.seq)
 	case m.effect != Purged && sha256.Sum256(body) != m.sum:
 		return fmt.Sprintf("was altered: it is not the body that row %d names", m.seq)
@@ -94,22 +96,9 @@ func (s *Store) judgeCopy(path string, m memory) string {
 }
 
 // strays lists the files that look like memories and that the log never names.
-func (s *Store) strays(known map[string]bool) (paths []string) {
-	_ = fs.WalkDir(os.DirFS(s.dir), ".", func(path string, d fs.DirEntry, err error) error {
-		if err != nil || path == "." {
-			return nil // a copy that cannot be read is reported as such
-		}
-		if _, ok := known[foldPath(path)]; ok && !d.IsDir() {
-			return nil
-		}
-		foreign := CheckMemoryPath(path) != nil || path == "sessions" || path == "dreams" || strings.HasSuffix(path, ".meta.json")
-		if foreign && d.IsDir() {
-			return fs.SkipDir
-		}
-		if !foreign && !d.IsDir() {
-			paths = append(paths, path)
-		}
-		return nil
+func strays(files []string, known map[string]bool) []string {
+	return slices.DeleteFunc(slices.Clone(files), func(path string) bool {
+		_, ok := known[foldPath(path)]
+		return ok || CheckMemoryPath(path) != nil || strings.HasPrefix(path, "sessions/") || strings.HasPrefix(path, "dreams/") || strings.HasSuffix(path, ".meta.json")
 	})
-	return paths
 }

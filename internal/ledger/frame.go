@@ -46,6 +46,7 @@ type frame struct {
 	prev, chain                     digest
 	time                            int64
 	leaf                            tlog.Hash
+	ieee                            bool // its checksum is not CRC-32C
 }
 
 func (f *frame) payload() []byte { return f.raw[frameHeader:] }
@@ -54,7 +55,8 @@ func (f *frame) payload() []byte { return f.raw[frameHeader:] }
 // hash. Scratch is working space, reused between calls.
 func (f *frame) check(scratch *[]byte) error {
 	payload := f.payload()
-	if sum := binary.BigEndian.Uint32(f.raw[4:]); sum != checksum(payload) && sum != crc32.ChecksumIEEE(payload) {
+	sum := binary.BigEndian.Uint32(f.raw[4:])
+	if f.ieee = sum != checksum(payload); f.ieee && sum != crc32.ChecksumIEEE(payload) {
 		return errors.New("its bytes do not match their checksum")
 	}
 	if err := f.parse(payload, scratch); err != nil {
@@ -140,6 +142,9 @@ type draft struct {
 	Row
 	body []byte
 	sum  digest
+
+	verbatim *frame // as another ledger laid it out
+	purged   bool   // its body was erased there
 }
 
 func newDraft(e Entry) (d draft, err error) {
@@ -170,6 +175,11 @@ func newDraft(e Entry) (d draft, err error) {
 
 // frame lays the draft out as the row that follows t.
 func (d *draft) frame(t *tip, time int64) *frame {
+	if f := d.verbatim; f != nil {
+		f.seq, f.at = t.Size+1, t.LogEnd
+		f.writeHeader()
+		return f
+	}
 	f := &frame{seq: t.Size + 1, at: t.LogEnd, prev: t.Chain, time: time}
 	p := make([]byte, 0, 320+len(d.Actor)+len(d.Op)+len(d.Path)+len(d.Extra))
 	p = append(appendString(append(p, `{"actor":`...), d.Actor), `,"chain":"`...)
@@ -184,10 +194,14 @@ func (d *draft) frame(t *tip, time int64) *frame {
 
 	f.raw = append(make([]byte, frameHeader, frameHeader+len(p)+hexDigest), p[:chainAt]...)
 	f.raw = append(hex.AppendEncode(f.raw, f.chain[:]), p[chainAt:]...)
+	f.writeHeader()
+	f.leaf = tlog.RecordHash(f.payload())
+	return f
+}
+
+func (f *frame) writeHeader() {
 	binary.BigEndian.PutUint32(f.raw, uint32(len(f.payload())))
 	binary.BigEndian.PutUint32(f.raw[4:], checksum(f.payload()))
 	binary.BigEndian.PutUint64(f.raw[8:], f.seq)
-	binary.BigEndian.PutUint64(f.raw[16:], uint64(time))
-	f.leaf = tlog.RecordHash(f.payload())
-	return f
+	binary.BigEndian.PutUint64(f.raw[16:], uint64(f.time))
 }

@@ -85,6 +85,10 @@ type Ledger interface {
 	// version. When it returns, rows and bodies are on disk. It refuses a row
 	// that would make two live memories clash: paths that differ only in case,
 	// or of which one is a folder of the other.
+	//
+	// Before an append with a purge in it returns, the bodies that Lives dooms
+	// are erased, and so is all that other packages keep in CacheDir. If the
+	// process dies first, the next append finishes that.
 	Append(ctx context.Context, expect Expect, entries ...Entry) ([]Row, error)
 	// Stream yields one stream's rows with a seq above after, oldest first. Its
 	// cost does not depend on the size of the log.
@@ -105,6 +109,12 @@ type Ledger interface {
 	Head(ctx context.Context, size uint64) (Head, error)
 	// Prove shows that a row is in the log as it is now.
 	Prove(ctx context.Context, seq uint64) (Proof, error)
+	// ProveConsistency shows that the log of size rows, which may be Latest,
+	// starts with the log of old rows. It fails with ErrNoRow if it is shorter.
+	ProveConsistency(ctx context.Context, old, size uint64) (Consistency, error)
+	// Leaves yields, oldest first, the exact bytes that are hashed for each row
+	// with a seq above after. With Body, that is all that Export needs.
+	Leaves(ctx context.Context, after uint64) iter.Seq2[[]byte, error]
 	// Name tells this ledger from the user's others, and is fit for a file name.
 	Name() string
 	// Close waits for work that follows an append, and reports if it failed.

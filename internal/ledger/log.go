@@ -27,6 +27,7 @@ const (
 	packFile       = "audit/steer/bodies.pack"
 	checkpointFile = "audit/steer/checkpoint"
 	copiedFile     = "audit/steer/copied"
+	erasedFile     = "audit/steer/erased"
 	asideDir       = "audit/steer/aside"
 )
 
@@ -37,12 +38,14 @@ type part struct {
 	size  int64 // when it was opened
 	info  fs.FileInfo
 	file  *os.File
+
+	archive *archive // nil unless it is compressed; size is then that of its rows
 }
 
 // openPart shares the open file with the part of old that is the same file.
 // Files that fall out of use are left to the garbage collector, because a
 // reader may still hold them.
-func openPart(dir, name string, old ...part) (part, error) {
+func openPart(dir, name, cache string, old ...part) (part, error) {
 	p := part{name: name}
 	path := filepath.Join(dir, name)
 	info, err := os.Stat(path)
@@ -54,12 +57,19 @@ func openPart(dir, name string, old ...part) (part, error) {
 	p.info, p.size = info, info.Size()
 	for _, o := range old {
 		if o.file != nil && os.SameFile(o.info, info) {
-			p.file = o.file
+			if p.file, p.archive = o.file, o.archive; p.archive != nil {
+				p.size = o.size
+			}
 			return p, nil
 		}
 	}
 	if p.file, err = os.Open(path); errors.Is(err, fs.ErrNotExist) { // sealed this instant
 		return part{name: name}, nil
+	}
+	if err == nil && strings.HasSuffix(name, archiveSuffix) {
+		if p.archive, err = openArchive(p, cache); err == nil {
+			p.size = p.archive.size()
+		}
 	}
 	return p, err
 }
@@ -68,6 +78,9 @@ func (p part) ReadAt(buf []byte, at int64) (int, error) {
 	if p.file == nil {
 		return 0, io.EOF
 	}
+	if p.archive != nil {
+		return p.archive.ReadAt(buf, at)
+	}
 	return p.file.ReadAt(buf, at)
 }
 
@@ -75,19 +88,22 @@ func (p part) ReadAt(buf []byte, at int64) (int, error) {
 // if they were one file. Sealing therefore moves no row.
 type segments []part
 
-func openSegments(dir string, old segments) (log segments, err error) {
+// openSegments may keep what makes an archive quick to read in the folder cache.
+func openSegments(dir, cache string, old segments) (log segments, err error) {
 	entries, err := os.ReadDir(filepath.Join(dir, auditDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var names []string
 	for _, e := range entries {
-		if name := auditDir + "/" + e.Name(); strings.HasSuffix(name, ".binlog") && name != activeFile && e.Name()[0] != '.' {
+		name := auditDir + "/" + e.Name()
+		plain := strings.TrimSuffix(name, archiveSuffix)
+		if strings.HasSuffix(plain, ".binlog") && plain != activeFile && e.Name()[0] != '.' && !slices.Contains(names, plain) {
 			names = append(names, name)
 		}
 	}
 	for _, name := range append(names, activeFile) {
-		p, err := openPart(dir, name, old...)
+		p, err := openPart(dir, name, cache, old...)
 		if err != nil {
 			return nil, err
 		}

@@ -43,7 +43,7 @@ func newLoss(c *claims, t *tip, found []Finding) Loss {
 }
 
 func (s *Store) examineLoss(ctx context.Context) (*exam, Loss, error) {
-	e, err := s.examine(ctx, toBodies)
+	e, err := s.examine(ctx, toBodies, nil)
 	if err != nil {
 		return nil, Loss{}, err
 	}
@@ -82,8 +82,8 @@ func (s *Store) AcceptLoss(ctx context.Context, loss Loss, actor string, verdict
 		return Row{}, err
 	}
 	// Copies may have been written by rows that are gone.
-	if e, err = s.examine(ctx, toCopies); err == nil {
-		err = s.writeCopies(e.badCopies)
+	if e, err = s.examine(ctx, toCopies, nil); err == nil {
+		err = errors.Join(s.erase(ctx, e), s.writeCopies(ctx, e.badCopies))
 	}
 	if err != nil {
 		return Row{}, err

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -46,9 +47,14 @@ func (s *Store) mend(e *exam, witness bool) error {
 	return disk.Write(s.witnessPath(), c.note, 0o600)
 }
 
-func (s *Store) mendLog(e *exam) error {
+func (s *Store) mendLog(e *exam) (err error) {
 	var last part // the last file to keep rows
 	for _, p := range slices.Backward(e.log) {
+		if p.name != activeFile {
+			if p, err = s.thaw(p); err != nil {
+				return err
+			}
+		}
 		keep := max(e.tip.LogEnd-p.start, 0)
 		if err := s.cut(p, keep); err != nil {
 			return err
@@ -86,10 +92,14 @@ func (s *Store) cut(p part, keep int64) error {
 	return errors.Join(f.Truncate(keep), f.Sync(), f.Close())
 }
 
+// A file that is set aside keeps its name, after a stamp of this length.
+const asideStamp = len("20060102T150405Z-ABCDEF-")
+
+func asideName(name string) string { return fmt.Sprintf("%.200s", path.Base(name)) }
+
 // asidePath returns a new place for what was at name.
 func (s *Store) asidePath(name string) (string, error) {
-	base := path.Base(name)
-	unique := s.now().UTC().Format("20060102T150405Z-") + rand.Text()[:6] + "-" + base[:min(len(base), 200)]
+	unique := s.now().UTC().Format("20060102T150405Z-") + rand.Text()[:6] + "-" + asideName(name)
 	return s.path(asideDir + "/" + unique), os.MkdirAll(s.path(asideDir), 0o777)
 }
 
@@ -124,7 +134,11 @@ func writeLarge(path string, fill func(io.Writer) error) error {
 	if err := os.Rename(temp, path); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -158,7 +172,9 @@ func (s *Store) mendPack(e *exam) (err error) {
 			_, _ = w.Write(appendRecord(nil, kept, e.memories[path].seq, sum, body)) // Flush reports it
 		}
 		for _, sum := range e.missingInOrder() {
-			if e.inCopy[sum] == "" {
+			if e.erasure.dooms(sum) {
+				_, _ = w.Write(appendRecord(nil, erased, e.missing[sum].Seq, sum, nil))
+			} else if e.inCopy[sum] == "" {
 				_, _ = w.Write(appendRecord(nil, notKept, e.missing[sum].Seq, sum, nil))
 			}
 		}
@@ -205,12 +221,15 @@ func (s *Store) mendSmallFiles(e *exam) (err error) {
 	}
 	if e.badManifest {
 		if err = errors.Join(err, s.moveAside(manifestFile)); err == nil {
-			err = s.writeManifest()
+			err = s.newManifest()
 		}
 	}
 	// CyberOS writes its own copies, and rows that were set aside need none.
-	if copied, _ := s.copied(); err == nil && copied > e.tip.Size && (copied != Latest || e.claims.vouching().note == nil) {
-		err = s.markCopied(e.tip.Size, true)
+	if copied, _ := s.mark(copiedFile); err == nil && copied > e.tip.Size && (copied != Latest || e.claims.vouching().note == nil) {
+		err = s.setMark(copiedFile, e.tip.Size, true)
+	}
+	if done, markErr := s.mark(erasedFile); err == nil && markErr == nil && done > e.lastPurge { // that row was set aside
+		err = os.Remove(s.path(erasedFile))
 	}
 	if err == nil && (e.claims.headErr != nil || e.claims.head != e.tip.Size) {
 		err = disk.Write(s.path(headFile), binary.LittleEndian.AppendUint64(nil, e.tip.Size), 0o600)
@@ -231,7 +250,7 @@ func (s *Store) Repair(ctx context.Context) ([]Finding, error) {
 		return nil, err
 	}
 	defer unlock()
-	e, err := s.examine(ctx, toCopies)
+	e, err := s.examine(ctx, toCopies, nil)
 	if err != nil || damage(e.found, Lost) != nil {
 		return nil, err
 	}
@@ -244,5 +263,5 @@ func (s *Store) Repair(ctx context.Context) ([]Finding, error) {
 		return nil, err
 	}
 	mended := slices.DeleteFunc(e.found, func(f Finding) bool { return f.Level != Stale && f.Level != Mendable })
-	return mended, s.writeCopies(e.badCopies)
+	return mended, errors.Join(s.erase(ctx, e), s.writeCopies(ctx, e.badCopies))
 }

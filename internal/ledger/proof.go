@@ -54,13 +54,9 @@ func (p Proof) Check() (Row, error) {
 	if want := height + bits.OnesCount64(p.Size) - 1; len(p.Path) != want {
 		return Row{}, fmt.Errorf("it has %d hashes where %d are needed", len(p.Path), want)
 	}
-	var hashes []tlog.Hash
-	for _, text := range append([]string{p.Root}, p.Path...) {
-		hash, ok := parseDigest(text)
-		if !ok {
-			return Row{}, fmt.Errorf("%.80q is not a SHA-256 hash", text)
-		}
-		hashes = append(hashes, hash)
+	hashes, err := parseHashes(append([]string{p.Root}, p.Path...))
+	if err != nil {
+		return Row{}, err
 	}
 	root, peaks := hashes[0], hashes[1+height:]
 

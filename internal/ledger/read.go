@@ -114,21 +114,24 @@ func (s *Store) Scan(ctx context.Context, prefix string, after uint64) iter.Seq2
 		return s.indexed(ctx, foldPath(prefix), after, func(_ ref, row Row) bool { return strings.HasPrefix(row.Path, prefix) })
 	}
 	return func(yield func(Row, error) bool) {
-		err := s.read(ctx, func(v *view) error {
-			if after >= v.Size {
-				return nil
-			}
-			for f, err := range v.rows(ctx, after+1, v.Size) { // meets errIndex before its first row, if at all
-				if err != nil || !yield(f.row(), nil) {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
+		if err := s.eachFrame(ctx, after, func(f *frame) bool { return yield(f.row(), nil) }); err != nil {
 			yield(Row{}, err)
 		}
 	}
+}
+
+func (s *Store) eachFrame(ctx context.Context, after uint64, visit func(*frame) bool) error {
+	return s.read(ctx, func(v *view) error {
+		if after >= v.Size {
+			return nil
+		}
+		for f, err := range v.rows(ctx, after+1, v.Size) { // meets errIndex before its first row, if at all
+			if err != nil || !visit(f) {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // indexed yields the wanted rows among those whose key has a prefix.

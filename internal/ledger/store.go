@@ -2,12 +2,9 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -60,7 +57,7 @@ type Store struct {
 	background sync.WaitGroup
 }
 
-var _ Ledger = (*Store)(nil)
+var _ Mirror = (*Store)(nil)
 
 func newStore(dir string) (*Store, error) {
 	dir, err := filepath.Abs(dir)
@@ -112,7 +109,7 @@ func (s *Store) exists() error {
 			return err
 		}
 	}
-	if s.hasManifest() {
+	if m, _ := s.readManifest(); m.Version > 0 && m.Fingerprint != "" {
 		return nil
 	}
 	if witnessErr == nil {
@@ -179,8 +176,7 @@ func CreateAnew(dir, actor string) (*Store, error) {
 func (s *Store) create(first *Entry) error {
 	entries, _ := os.ReadDir(s.dir) // mostly it is not there yet
 	for _, e := range entries {
-		layout := strings.Fields("HEAD audit memories meta company module member client project persona conflicts exports index sessions dreams")
-		if e.Name()[0] != '.' && !slices.Contains(layout, e.Name()) && s.exists() != nil {
+		if e.Name()[0] != '.' && e.Name() != headFile && !slices.Contains(topFolders, e.Name()) && s.exists() != nil {
 			return fault.Input("%s is not a store, and holds other things, such as %s", s.dir, e.Name()).Next("name a new or empty folder")
 		}
 	}
@@ -196,10 +192,10 @@ func (s *Store) create(first *Entry) error {
 	if s.exists() == nil { // another process was first
 		return nil
 	}
-	if err := errors.Join(s.guard(), s.writeManifest()); err != nil {
+	if err := errors.Join(s.guard(), s.newManifest()); err != nil {
 		return err
 	}
-	e, err := s.examine(ctx, toBodies)
+	e, err := s.examine(ctx, toBodies, nil)
 	if err != nil {
 		return err
 	}
@@ -207,30 +203,6 @@ func (s *Store) create(first *Entry) error {
 		return s.goOn(ctx, e, *first)
 	}
 	return s.mend(e, true)
-}
-
-func (s *Store) hasManifest() bool {
-	var m struct {
-		Version     int
-		Fingerprint string
-	}
-	data, err := os.ReadFile(s.path(manifestFile))
-	return err == nil && json.Unmarshal(data, &m) == nil && m.Version > 0 && m.Fingerprint != ""
-}
-
-func (s *Store) writeManifest() error {
-	var fingerprint [8]byte
-	_, _ = rand.Read(fingerprint[:]) // never fails
-	manifest := fmt.Sprintf(`{
-  "actor": "steer",
-  "created_at_ns": %d,
-  "crypto_mode": "chained",
-  "fingerprint": "%x",
-  "imports": {},
-  "version": 2
-}
-`, s.now().UnixNano(), fingerprint)
-	return disk.Write(s.path(manifestFile), []byte(manifest), 0o600)
 }
 
 // guard keeps `git clean -xfd` away from a store in the usual place. Git spares

@@ -29,10 +29,12 @@ type tip struct {
 
 func (t *tip) peaks() []tlog.Hash { return t.Peaks[:bits.OnesCount64(t.Size)] }
 
+var errUnlinked = errors.New("it does not follow from the row before it")
+
 // add moves t past f. If f ends a span, it returns that span's hash.
 func (t *tip) add(f *frame) (span tlog.Hash, err error) {
 	if f.prev != t.Chain {
-		return span, errors.New("it does not follow from the row before it")
+		return span, errUnlinked
 	}
 	n, hash := len(t.peaks()), f.leaf
 	for level := range bits.TrailingZeros64(^t.Size) {

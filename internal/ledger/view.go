@@ -43,10 +43,10 @@ func (s *Store) load(ctx context.Context, old *view) (*view, error) {
 		last := v.runs[len(v.runs)-1]
 		v.tip, v.packEnd = last.Tip, last.PackEnd
 	}
-	if v.log, err = openSegments(s.dir, v.log); err != nil {
+	if v.log, err = openSegments(s.dir, s.indexDir(), v.log); err != nil {
 		return nil, err
 	}
-	if v.pack, err = openPart(s.dir, packFile, v.pack); err != nil {
+	if v.pack, err = openPart(s.dir, packFile, "", v.pack); err != nil {
 		return nil, err
 	}
 	v.signed = c.vouching()

@@ -25,6 +25,7 @@ type writer struct {
 	unheld                 map[string]Finding // by path
 	failed                 bool
 	unsettled              bool // the checkpoint is written, and not yet synced
+	sealed, ended          bool
 	peaksSize              int
 }
 
@@ -41,7 +42,7 @@ func (s *Store) begin(ctx context.Context) (*writer, error) {
 	}
 	var unheld map[string]Finding
 	if damage(v.found, Mendable) != nil || v.signed.note == nil || v.signed.size != v.Size || !s.trusts(v) {
-		e, err := s.examine(ctx, toBodies)
+		e, err := s.examine(ctx, toBodies, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -57,6 +58,10 @@ func (s *Store) begin(ctx context.Context) (*writer, error) {
 		}
 		if err != nil {
 			return nil, err
+		}
+		if err := s.erase(ctx, e); err != nil {
+			s.distrust()
+			return nil, fault.Break("a purge is on record, but its bytes could not all be erased: %w", err).Next("steer doctor --repair")
 		}
 		unheld = e.unheld
 	}
@@ -198,7 +203,7 @@ func (w *writer) sealIfDue(p *plan, now time.Time) (err error) {
 	v := w.s.view.Load()
 	last := time.Unix(0, v.Time).UTC().Format(month)
 	name := auditDir + "/" + last + ".binlog"
-	if v.LogEnd == v.log.active().start || last >= now.UTC().Format(month) {
+	if p.verbatim || v.LogEnd == v.log.active().start || last >= now.UTC().Format(month) {
 		return nil
 	}
 	if n := len(v.log); n > 1 && v.log[n-2].name >= name { // a clock was wrong; names must keep their order
@@ -213,11 +218,16 @@ func (w *writer) sealIfDue(p *plan, now time.Time) (err error) {
 	if w.log, err = os.OpenFile(w.s.path(activeFile), os.O_WRONLY, 0); err != nil {
 		return err
 	}
-	p.log, err = openSegments(w.s.dir, v.log)
+	w.sealed = true
+	p.log, err = openSegments(w.s.dir, w.s.indexDir(), v.log)
 	return err
 }
 
 func (w *writer) end() {
+	if w.ended {
+		return
+	}
+	w.ended = true
 	w.close()
 	if w.failed || len(w.unheld) > 0 {
 		w.s.distrust()

@@ -37,6 +37,9 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 		"every row is proved under the same root": proofs,
 		"live memories do not clash":              clashes,
 		"a fold is the same from its snapshot":    folds,
+		"a purge erases what nothing else needs":  erasure,
+		"a longer log is proved to extend one":    consistency,
+		"rows move verbatim":                      verbatim,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
