@@ -55,7 +55,8 @@ type Block struct {
 	Text     string   // for an item, its first paragraph; without HTML comments
 	Number   string   // an ordered item's number, as written
 	Children []Block  // the rest of an item, or the inside of a quote
-	Columns  []string // a table's header cells, each through Name
+	Header   []string // a table's header cells
+	Columns  []string // the same, each through Name
 	Rows     []Row
 }
 

@@ -25,8 +25,8 @@ func appendParagraph(blocks []Block, line int, source string) []Block {
 	if header == len(lines) {
 		return blocks
 	}
-	table := Block{Kind: Table, Line: line + header}
-	for _, cell := range Cells(lines[header]) {
+	table := Block{Kind: Table, Line: line + header, Header: Cells(lines[header])}
+	for _, cell := range table.Header {
 		table.Columns = append(table.Columns, Name(cell))
 	}
 	for i := header + 2; i < len(lines); i++ {

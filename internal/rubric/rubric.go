@@ -14,6 +14,11 @@
 //	    fix: name one person
 //
 // A new kind of check is a struct with a Run method, and a line in kinds.
+//
+// A rubric may also give the document a Form: typed frontmatter and tables. Its
+// rules can then be expressions over them, as docs/skills.md describes:
+//
+//   - {id: carried, each: weeks, must: opening == prev.closing, says: …, fix: …}
 package rubric
 
 import (
@@ -66,7 +71,12 @@ type Issue struct {
 
 // Rubric is a set of rules for one kind of document.
 type Rubric struct {
-	Name  string
+	Name string
+	Form `yaml:",inline"`
+	// Against says what a reviewer compares the document with.
+	Against string
+	// Given lists the facts that hold for the worked example, such as "exists go.mod".
+	Given []string
 	Lists map[string]List // lists that the engine finds in the document itself
 	Rules []Rule
 }
@@ -80,6 +90,40 @@ type Rule struct {
 	Check    AnyCheck // a judgment rule may have none, and then always asks
 	// Message and Fix may hold {name}, for a field of the finding.
 	Message, Fix string
+
+	// In place of a check, a rule may have expressions, and then {these} are expressions too.
+	Says     string   // the rule, in a sentence
+	Each     string   // the table whose rows it is about
+	If, Must string   // a judgment rule may have only If, and asks when that holds
+	Break    Edits    // what makes the worked example break the rule
+	Also     []string // the other rules that those edits cannot help breaking
+	demand   *demand
+}
+
+// Edits are replacements, each written "old => new".
+type Edits []string
+
+// UnmarshalYAML takes one edit, or a list.
+func (e *Edits) UnmarshalYAML(n *yaml.Node) error {
+	if n.Kind == yaml.ScalarNode {
+		*e = Edits{n.Value}
+		return nil
+	}
+	return n.Decode((*[]string)(e))
+}
+
+// Apply makes the edits. The text must hold each old part exactly once.
+func (e Edits) Apply(text string) (string, error) {
+	for _, edit := range e {
+		old, replacement, ok := strings.Cut(edit, " =>")
+		if n := strings.Count(text, old); !ok {
+			return "", fmt.Errorf("%q is not of the form \"old => new\"", edit)
+		} else if n != 1 {
+			return "", fmt.Errorf("the example holds %q %d times, not once", old, n)
+		}
+		text = strings.Replace(text, old, strings.TrimPrefix(replacement, " "), 1)
+	}
+	return text, nil
 }
 
 // List says where a list's items are. A list item has the field text; a table
@@ -106,6 +150,7 @@ type Subject struct {
 	// Lists holds what only the caller can know: facts about the repository, or
 	// items that take more than a List to find.
 	Lists map[string][]Item
+	Facts Facts
 }
 
 // Check is one kind of test. Run returns a finding for each place that fails it.
@@ -148,8 +193,16 @@ func Load(data []byte, given ...string) (*Rubric, error) {
 	}
 	known := slices.AppendSeq(slices.Clone(given), maps.Keys(r.Lists))
 	seen := map[string]bool{}
-	for _, rule := range r.Rules {
+	if err := r.prepare(); err != nil {
+		return nil, fmt.Errorf("rubric %s: %w", r.Name, err)
+	}
+	for i := range r.Rules {
+		rule := &r.Rules[i]
+		rule.Severity = cmp.Or(rule.Severity, Error)
 		err := rule.validate(known)
+		if err == nil && rule.Must+rule.If != "" {
+			rule.demand, err = r.compile(*rule)
+		}
 		if seen[rule.ID] {
 			err = errors.New("its id is used twice")
 		}
@@ -163,11 +216,13 @@ func Load(data []byte, given ...string) (*Rubric, error) {
 
 func (r Rule) validate(lists []string) error {
 	switch {
-	case r.ID == "" || r.Message == "" || r.Fix == "":
-		return errors.New("it needs an id, a message and a fix")
+	case r.ID == "" || r.Message+r.Says == "" || r.Fix == "":
+		return errors.New("it needs an id, a message or what it says, and a fix")
+	case r.Must+r.If+r.Each != "" && (r.Must+r.If == "" || r.Check.Check != nil || r.When.Check != nil || r.Unless.Check != nil):
+		return errors.New("each, if and must do not go with check, when and unless")
 	case r.Severity != Error && r.Severity != Warning && r.Severity != Judgment:
 		return errors.New("its severity must be error, warning or judgment")
-	case r.Check.Check == nil && r.Severity != Judgment:
+	case r.Check.Check == nil && r.Must == "" && r.Severity != Judgment:
 		return errors.New("only a judgment rule can do without a check")
 	}
 	for _, c := range []Check{r.When.Check, r.Unless.Check, r.Check.Check} {
@@ -191,19 +246,30 @@ func (r *Rubric) Audit(s Subject) Report {
 	maps.Copy(lists, s.Lists)
 	s.Lists = lists
 
-	report := Report{Verdict: Pass, Issues: []Issue{}}
+	reading := r.read(&s)
 	for _, rule := range r.Rules {
+		if rule.demand != nil {
+			reading.apply(rule)
+			continue
+		}
 		for _, found := range rule.run(&s) {
-			report.Issues = append(report.Issues,
-				Issue{rule.ID, rule.Severity, max(found.Line, 1), found.fill(rule.Message), found.fill(rule.Fix)})
-			if rule.Severity == Error {
-				report.Verdict = Fail
-			} else if rule.Severity == Judgment && report.Verdict == Pass {
-				report.Verdict = NeedsHuman
-			}
+			reading.issues = append(reading.issues,
+				Issue{rule.ID, rule.Severity, max(found.Line, 1), found.fill(cmp.Or(rule.Message, rule.Says)), found.fill(rule.Fix)})
 		}
 	}
-	report.Issues = slices.Compact(report.Issues) // several values of one item can say the same
+	return Judge(reading.issues)
+}
+
+// Judge gives the verdict that the issues add up to.
+func Judge(issues []Issue) Report {
+	report := Report{Verdict: Pass, Issues: append([]Issue{}, slices.Compact(issues)...)} // several values of one item can say the same
+	for _, issue := range report.Issues {
+		if issue.Severity == Error {
+			report.Verdict = Fail
+		} else if issue.Severity == Judgment && report.Verdict == Pass {
+			report.Verdict = NeedsHuman
+		}
+	}
 	slices.SortStableFunc(report.Issues, func(a, b Issue) int { return cmp.Compare(a.Line, b.Line) })
 	return report
 }

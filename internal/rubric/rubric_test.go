@@ -50,7 +50,7 @@ func TestDocument(t *testing.T) {
 		{Line: 4, Blocks: []Block{{Kind: Paragraph, Line: 4, Text: "Before."}}},
 		{Heading: "Known RISKS (all)", Name: "known risks", Level: 2, Line: 6, Blocks: []Block{
 			{Kind: Paragraph, Line: 9, Text: "Text above"},
-			{Kind: Table, Line: 10, Columns: []string{"risk", "owner"}, Rows: []Row{{12, []string{"fire | flood", "Kim"}}, {14, []string{"theft"}}}},
+			{Kind: Table, Line: 10, Header: []string{"Risk", "**Owner**"}, Columns: []string{"risk", "owner"}, Rows: []Row{{12, []string{"fire | flood", "Kim"}}, {14, []string{"theft"}}}},
 		}},
 		{Heading: "Smaller ones", Name: "smaller ones", Level: 3, Line: 16, Blocks: []Block{
 			{Kind: ListItem, Line: 18, Number: "7", Text: "rust", Children: []Block{{Kind: ListItem, Line: 19, Text: "on `<!-- tools -->`", Children: []Block{}}}},
@@ -88,7 +88,7 @@ func TestAudit(t *testing.T) {
 			t.Fatal(err)
 		}
 		people := []Item{Item{Line: 1}.with("text", "Ana"), Item{Line: 2}.with("text", "ana")}
-		report := r.Audit(Subject{parse(t, plan), map[string][]Item{"people": people}})
+		report := r.Audit(Subject{Document: parse(t, plan), Lists: map[string][]Item{"people": people}})
 		got := string(report.Verdict)
 		for _, issue := range report.Issues {
 			got += fmt.Sprintf(" %d:%s", issue.Line, issue.Message)
