@@ -1,0 +1,163 @@
+package app
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"steersman/internal/fault"
+	"steersman/internal/rubric"
+	"steersman/internal/skill"
+	"steersman/internal/text"
+)
+
+// checkout returns the root of the caller's checkout or, outside one, their folder.
+func (s *Session) checkout() string {
+	if repo, err := s.Repo(); err == nil {
+		return repo.Root
+	}
+	return s.Dir
+}
+
+// library holds the project's own skills, and then the built-in ones.
+func (s *Session) library() skill.Library {
+	return skill.Library{skill.OnDisk(filepath.Join(s.checkout(), skill.Dir)), skill.BuiltIn()}
+}
+
+func (s *Session) auditor(name string) (*skill.Auditor, error) {
+	found, err := s.library().Find(name)
+	if err != nil {
+		return nil, err
+	}
+	return found.Auditor()
+}
+
+// SkillLintInput names skills, or gives their folders. With neither, it means the project's own.
+type SkillLintInput struct {
+	Skills []string `json:"skills"`
+	Fix    bool     `json:"fix"`
+}
+
+// SkillLintOutput is what is wrong with some skills.
+type SkillLintOutput struct {
+	Skills   []string        `json:"skills"`
+	Problems []skill.Problem `json:"problems"`
+}
+
+// Outcome refuses if any problem is more than a warning.
+func (o SkillLintOutput) Outcome() error {
+	if slices.ContainsFunc(o.Problems, func(p skill.Problem) bool { return p.Severity == rubric.Error }) {
+		return fault.Refuse("the lint found %s", text.Count(len(o.Problems), "problem"))
+	}
+	return nil
+}
+
+// SkillLint checks skills, and with Fix first writes their generated parts.
+var SkillLint = define("skill lint", Anyone, func(_ context.Context, s *Session, in SkillLintInput) (out SkillLintOutput, err error) {
+	library := s.library()
+	var chosen []skill.Skill
+	if len(in.Skills) == 0 {
+		if chosen = library[:1].Skills(); len(chosen) == 0 {
+			return out, fault.Input("there are no skills in %s", library[0].Dir).Next("steer skill new NAME")
+		}
+	}
+	for _, name := range in.Skills {
+		found, err := s.skillsAt(library, name)
+		if err != nil {
+			return out, err
+		}
+		chosen = append(chosen, found...)
+	}
+	for _, one := range chosen {
+		out.Skills = append(out.Skills, one.Name)
+		if !in.Fix || one.Shelf.Dir == "" {
+			continue
+		}
+		if a, err := one.Auditor(); err == nil { // the lint says why not
+			if err := a.Generate(); err != nil {
+				return out, err
+			}
+		}
+	}
+	out.Problems = library.Lint(chosen)
+	for i, p := range out.Problems {
+		out.Problems[i].Path = s.relative(p.Path)
+	}
+	return out, nil
+})
+
+// skillsAt takes a skill's name, its folder, or a folder of skills.
+func (s *Session) skillsAt(library skill.Library, name string) ([]skill.Skill, error) {
+	found, err := library.Find(name)
+	if err == nil {
+		return []skill.Skill{found}, nil
+	}
+	dir := s.absolute(strings.TrimSuffix(name, "SKILL.md"))
+	if found, ok := skill.OnDisk(filepath.Dir(dir)).Find(filepath.Base(dir)); ok {
+		return []skill.Skill{found}, nil
+	}
+	if all := (skill.Library{skill.OnDisk(dir)}).Skills(); len(all) > 0 {
+		return all, nil
+	}
+	return nil, err
+}
+
+func (s *Session) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(s.Dir, path)
+}
+
+// relative shortens a path that lies under the caller's folder.
+func (s *Session) relative(path string) string {
+	return strings.TrimPrefix(path, s.Dir+string(os.PathSeparator))
+}
+
+// SkillShowInput names a skill.
+type SkillShowInput struct {
+	Name string `json:"name"`
+}
+
+// SkillRule is a rule, as an author needs to know it.
+type SkillRule struct {
+	ID       string          `json:"id"`
+	Severity rubric.Severity `json:"severity"`
+	Says     string          `json:"says"`
+}
+
+// SkillShowOutput is a whole skill. One that is no pair has only a guide.
+type SkillShowOutput struct {
+	Name string `json:"name"`
+	skill.Card
+	Guide    string      `json:"guide"`
+	Template string      `json:"template,omitempty"`
+	Example  string      `json:"example,omitempty"`
+	Rules    []SkillRule `json:"rules,omitempty"`
+}
+
+// SkillShow reads a skill.
+var SkillShow = define("skill show", Anyone, func(_ context.Context, s *Session, in SkillShowInput) (out SkillShowOutput, err error) {
+	found, err := s.library().Find(in.Name)
+	if err != nil {
+		return out, err
+	}
+	out.Name, out.Card = found.Name, found.Card()
+	if out.Guide, err = found.Guide(); err != nil || !found.Paired {
+		return out, err
+	}
+	a, err := found.Auditor()
+	if err != nil {
+		return out, err
+	}
+	for _, rule := range a.Rubric.Rules {
+		out.Rules = append(out.Rules, SkillRule{rule.ID, rule.Severity, rubric.Fold(rule.Says)})
+	}
+	if out.Template, err = a.Template(); err != nil {
+		return out, err
+	}
+	out.Example, err = a.Example()
+	return out, err
+})
