@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"steersman/internal/agent"
+	"steersman/internal/constraint"
 	"steersman/internal/git"
 	"steersman/internal/guard"
 	"steersman/internal/home"
@@ -112,7 +113,7 @@ func (s *Session) guardRules(repo *git.Repo) guard.Rules {
 	r := guard.Rules{
 		Root: repo.Root, Main: repo.Main(), GitDir: repo.Dir, Keys: guard.Real(home.Config()),
 		Kept:   []string{repo.Private(), filepath.Join(repo.Dir, "steer"), filepath.Join(repo.Main(), ".cyberos", "memory")},
-		Policy: []string{policy.File, policy.SignedFile}, Settings: install.HookSettings(),
+		Policy: []string{policy.File, policy.SignedFile}, Settings: install.HookSettings(), Learned: constraint.ForHook(repo),
 		// Scripts may run these, so they ask for no terminal.
 		Human: []string{"uninstall", "principal add", "principal topup", "principal top-up", "principal attest"},
 	}
@@ -212,6 +213,9 @@ func answerTurn(ctx context.Context, c *ship.Conversation, in Turn) (a HookAnswe
 	switch in.Moment {
 	case AtStart:
 		a.Context, err = c.Arrival(ctx)
+		if lessons := c.Lessons(ctx); lessons != "" {
+			a.Context = append(a.Context, lessons)
+		}
 	case AtPrompt:
 		if command := c.Decision(in.Says == "approve"); command != "" && in.Says != "" {
 			a.Notice = "steer: words in the chat sign nothing. To sign, run this in your own terminal: " + command

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"steersman/internal/check/stack"
+	"steersman/internal/constraint"
 	"steersman/internal/evidence"
 	"steersman/internal/git"
 	"steersman/internal/policy"
@@ -36,6 +37,7 @@ type Request struct {
 	Hidden     []string // paths that tests must not reach
 	Task       string   // "" without one; with one, F19 applies
 	Criteria   []evidence.Criterion
+	Learned    []constraint.Rule
 	Unconfined bool
 	Fresh      bool // use no kept result
 	// Outlive lets the check go on if this process is killed, for the same
@@ -97,7 +99,9 @@ func newChecker(r Request) (*checker, error) {
 	return c, nil
 }
 
-func (c *checker) definition() string { return digest(c.Checks, c.Grants, c.Task, c.Criteria) }
+func (c *checker) definition() string {
+	return digest(c.Checks, c.Grants, c.Task, c.Criteria, c.Learned)
+}
 
 // variables returns those that choose or steer a toolchain, and those that the policy passes on.
 func variables(grants sandbox.Grants) []string {

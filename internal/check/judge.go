@@ -84,6 +84,7 @@ func (c *checker) judge(ctx context.Context) (*evidence.Evidence, error) {
 	t.find(t.hardCoded(ctx))
 	t.e.Coverage, findings = change.Coverage(t.lines, c.Checks.CoverageFloor)
 	t.find(findings)
+	t.find(change.Learned(c.Learned, t.e.Findings))
 	t.sumUp()
 	return t.e.Waive(nil), c.readErr
 }

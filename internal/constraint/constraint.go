@@ -88,7 +88,9 @@ func covers(pattern, file string) bool {
 }
 
 // StopsPath reports whether the rule forbids changing a file, named from the top of the checkout.
-func (r Rule) StopsPath(file string) bool { return r.Form == Path && covers(r.Match, file) }
+func (r Rule) StopsPath(file string) bool {
+	return r.Form == Path && file != "" && file != File && covers(r.Match, file)
+}
 
 // Reads reports whether the rule is about the lines of a file. With no In, that
 // is every file but steer's own, which quote what rules forbid.

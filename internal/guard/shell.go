@@ -169,6 +169,8 @@ func (s *shell) statement(n *syntax.Stmt) {
 			path := s.path(s.literal(r.Word))
 			if s.write(path); !strings.Contains(op, ">>") {
 				s.edit(path, []Edit{{New: s.printed(n), Whole: true}})
+			} else {
+				s.learnedLines(path, []Edit{{New: s.printed(n)}})
 			}
 		}
 	}

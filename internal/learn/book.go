@@ -125,8 +125,20 @@ func (b Book) Rules() (rules []constraint.Rule) {
 	return rules
 }
 
-// Committed returns the rules in force by a steer.rules.json alone, which may be nil.
-func Committed(file []byte, chain policy.Chain) ([]constraint.Rule, error) {
-	book, err := ParseBook(file)
-	return book.Genuine(chain).InForce(chain).Rules(), err
+// Throughout returns the rules that are in force at both ends of a range, by its
+// two versions of steer.rules.json alone. It refuses a range that drops a verdict.
+func Throughout(base, head []byte, chain policy.Chain) ([]constraint.Rule, error) {
+	before, _ := ParseBook(base) // the range may be what mends it
+	after, err := ParseBook(head)
+	before, after = before.Genuine(chain), after.Genuine(chain)
+	for _, s := range before {
+		if err == nil && !slices.ContainsFunc(after, func(kept Signed) bool { return kept.Verdict.Digest() == s.Verdict.Digest() }) {
+			err = fault.Refuse("it drops a verdict on the rule %s", s.Proposal.Name)
+		}
+	}
+	standing := slices.Concat(before, after).Genuine(chain).InForce(chain)
+	return slices.DeleteFunc(before.InForce(chain), func(s Signed) bool {
+		now := standing.named(s.Proposal.Name)
+		return now == nil || now.Proposal.Rule != s.Proposal.Rule
+	}).Rules(), err
 }

@@ -162,10 +162,14 @@ func Enforcement(r constraint.Rule) string {
 	return "briefs carry it, and nothing enforces it, since " + r.Match
 }
 
+// Lesson is a rule as an agent is told it.
+func Lesson(r constraint.Rule) string {
+	return fmt.Sprintf("Rule %s: %s. Instead: %s. How it holds: %s.", r.Name, strings.TrimSuffix(r.Claim, "."), strings.TrimSuffix(r.Instead, "."), Enforcement(r))
+}
+
 // Text is the proposal as a human reads it.
 func (p Proposal) Text() string {
 	var b strings.Builder
-	row := func(label, value string) { fmt.Fprintf(&b, "%-12s%s\n", label, text.Line(value)) }
 	switch p.Action {
 	case Renew:
 		b.WriteString("This rule is in force, and its date has come. Approving keeps it; rejecting retires it.\n\n")
@@ -176,6 +180,13 @@ func (p Proposal) Text() string {
 			b.WriteString("This replaces the rule of the same name that is in force.\n\n")
 		}
 	}
+	return b.String() + p.Terms()
+}
+
+// Terms is the rule with its evidence, validation, rollback and date.
+func (p Proposal) Terms() string {
+	var b strings.Builder
+	row := func(label, value string) { fmt.Fprintf(&b, "%-12s%s\n", label, text.Line(value)) }
 	row("Failure", p.Claim)
 	for _, o := range p.Evidence {
 		row(map[bool]string{false: "Seen in", true: "Severe, in"}[o.Severe], o.Where+": "+o.What)

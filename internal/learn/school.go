@@ -5,12 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"steersman/internal/constraint"
@@ -314,7 +312,7 @@ func (s School) settle(ctx context.Context, d *dossier, m *matter.Matter, book *
 		row.Signed, row.Lesson = &Signed{p, *m.Verdict}, &lesson{Kind: "rule"}
 	}
 	if m.State == matter.Approved && p.Action != Retire {
-		row.Lesson.Text = fmt.Sprintf("Rule %s: %s. Instead: %s. How it holds: %s.", p.Name, strings.TrimSuffix(p.Claim, "."), p.Instead, Enforcement(p.Rule))
+		row.Lesson.Text = Lesson(p.Rule)
 	}
 	entries := []ledger.Entry{{Actor: m.Answer.Approver, Op: opSettled, Path: rulePrefix + p.Name, Extra: row}}
 	used, expect, rejected := m.Spend(s.Actor)

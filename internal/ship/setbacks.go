@@ -11,6 +11,7 @@ import (
 	"steersman/internal/learn"
 	"steersman/internal/ledger"
 	"steersman/internal/matter"
+	"steersman/internal/text"
 	"steersman/internal/verdict"
 )
 
@@ -103,4 +104,18 @@ func (p *Project) setback(ctx context.Context, row ledger.Row, reason string) (s
 		s.Added[f.NewName] = added
 	}
 	return s, err
+}
+
+// Lessons tells an agent the learned rules. It is "" if there are none, or if
+// they cannot be read, which the check then reports.
+func (p *Project) Lessons(ctx context.Context) string {
+	rules, _ := p.School().InForce(ctx)
+	var s strings.Builder
+	for _, r := range rules {
+		s.WriteString("- " + text.Line(learn.Lesson(r)) + "\n")
+	}
+	if s.Len() == 0 {
+		return ""
+	}
+	return "This repository has learned these rules:\n" + s.String()
 }

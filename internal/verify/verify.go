@@ -149,8 +149,12 @@ func Run(ctx context.Context, o *git.Objects, opts Options, hidden []string, pro
 	if err := v.checkUncommitted(ctx, head); err != nil {
 		return nil, err
 	}
+	learned, err := v.learned(ctx, head)
+	if err != nil {
+		return nil, err
+	}
 	if opts.Rerun {
-		request := check.Request{Unconfined: opts.Unconfined, Hidden: hidden, Progress: progress}
+		request := check.Request{Learned: learned, Unconfined: opts.Unconfined, Hidden: hidden, Progress: progress}
 		if err := v.rerun(ctx, request, history); err != nil {
 			return nil, err
 		}
