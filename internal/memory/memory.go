@@ -62,7 +62,7 @@ func checkBody(body []byte) error {
 		return fault.Refuse("line %d of the text looks like a secret (%s)", found[0].Line, found[0].Rule).
 			Next("take it out; if it is no secret, add %s to that line", secret.Allow)
 	}
-	return nil
+	return checkEcho(saved)
 }
 
 // checkRemark is for text that stands in a row, where no purge can reach it.
