@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +13,16 @@ import (
 // person waits to see and what they then type.
 func (w *world) atTerminal(dialogue []string, args ...string) result {
 	w.t.Helper()
-	cmd := w.command(binary, args...)
+	r, left := w.converse(w.command(binary, args...), dialogue)
+	if len(left) > 0 {
+		r.fatalf("never asked %q", left[0])
+	}
+	return r
+}
+
+// converse also returns the part of the dialogue that was not reached.
+func (w *world) converse(cmd *exec.Cmd, dialogue []string) (result, []string) {
+	w.t.Helper()
 	tty, err := pty.Start(cmd)
 	must(w.t, err)
 	defer func() { _ = tty.Close() }()
@@ -34,11 +44,7 @@ func (w *world) atTerminal(dialogue []string, args ...string) result {
 		}
 	}
 	_ = cmd.Wait() // the exit code is in the result
-	r := result{w.t, cmd.Args, cmd.ProcessState.ExitCode(), strings.ReplaceAll(screen, "\r\n", "\n"), ""}
-	if len(dialogue) > 0 {
-		r.fatalf("never asked %q", dialogue[0])
-	}
-	return r
+	return result{w.t, cmd.Args, cmd.ProcessState.ExitCode(), strings.ReplaceAll(screen, "\r\n", "\n"), ""}, dialogue
 }
 
 func TestHelpAndBadUsage(t *testing.T) {
