@@ -38,7 +38,7 @@ type strike struct {
 const rereads = 4
 
 // chance matches the parts of a file's name that differ from run to run.
-var chance = regexp.MustCompile(`[A-Z2-7]{10,}|[0-9a-f]{2}/[0-9a-f]{38}|[0-9a-f]{16,}|[0-9]{6,}`)
+var chance = regexp.MustCompile(`[0-9]+-[A-Z2-7]{10}|[A-Z2-7]{10,}|[0-9a-f]{2}/[0-9a-f]{38}|[0-9a-f]{16,}|[0-9]{6,}`)
 
 func (c stoppedCall) likeness() string { return c.name + " " + chance.ReplaceAllString(c.path, "*") }
 

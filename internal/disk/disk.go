@@ -2,7 +2,6 @@
 package disk
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -42,7 +41,7 @@ func inParent(path string, do func(root *os.Root, name string) error) error {
 }
 
 func replace(root *os.Root, name string, data []byte, perm fs.FileMode, durable bool) error {
-	temp := filepath.Join(filepath.Dir(name), ".steer-"+rand.Text()[:10]+".tmp")
+	temp := filepath.Join(filepath.Dir(name), tempName())
 	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
@@ -67,5 +66,6 @@ func replace(root *os.Root, name string, data []byte, perm fs.FileMode, durable 
 	if err != nil {
 		return err
 	}
+	sweep(root, dir)
 	return errors.Join(dir.Sync(), dir.Close()) // or a crash could undo the rename
 }
