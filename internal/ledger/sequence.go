@@ -1,0 +1,145 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/bits"
+	"sync"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"steersman/internal/fault"
+)
+
+// This file is what a ledger that is kept elsewhere than in files needs to lay
+// out the same rows, chain, tree and checkpoints.
+
+// Draft is a row that is fit to append, and lacks only its place in the log.
+type Draft struct {
+	Row
+	Body     []byte
+	Verbatim bool // another ledger laid it out
+	Purged   bool // its body was erased there
+
+	draft draft
+}
+
+// NewDraft holds an entry to the rules of Append that need no log.
+func NewDraft(e Entry) (Draft, error) {
+	d, err := newDraft(e)
+	return Draft{Row: d.Row, Body: d.body, draft: d}, err
+}
+
+// LeafDraft holds a leaf to the rules of Extend that need no log.
+func LeafDraft(leaf Leaf) (Draft, error) {
+	d, err := leafDraft(leaf)
+	return Draft{Row: d.Row, Body: d.body, Verbatim: true, Purged: d.purged, draft: d}, err
+}
+
+// Tip is the end of a log. The zero value is that of an empty one.
+type Tip struct{ tip tip }
+
+// ParseTip reads what Bytes returned for a log of size rows.
+func ParseTip(size uint64, data []byte) (t Tip, err error) {
+	if size == 0 {
+		return t, nil
+	}
+	if t.tip.Size = size; size >= 1<<len(t.tip.Peaks) || len(data) != (1+len(t.tip.peaks()))*tlog.HashSize {
+		return t, errors.New("the log's size and its peaks do not agree")
+	}
+	t.tip.Chain = digest(data)
+	for i := range t.tip.peaks() {
+		t.tip.Peaks[i] = tlog.Hash(data[(i+1)*tlog.HashSize:])
+	}
+	return t, nil
+}
+
+// Bytes is the last chain hash, then the peaks. It is empty for an empty log.
+func (t *Tip) Bytes() []byte {
+	if t.tip.Size == 0 {
+		return []byte{}
+	}
+	data := bytes.Clone(t.tip.Chain[:])
+	for _, peak := range t.tip.peaks() {
+		data = append(data, peak[:]...)
+	}
+	return data
+}
+
+// Size is the number of rows.
+func (t *Tip) Size() uint64 { return t.tip.Size }
+
+// Head sums the log up.
+func (t *Tip) Head() Head { return t.tip.head() }
+
+// Add lays d out as the next row. Hashes is the row's leaf hash, followed by
+// that of each subtree which it completes.
+func (t *Tip) Add(d *Draft, time int64) (row Row, payload, hashes []byte, err error) {
+	f, peaks := d.draft.frame(&t.tip, time), t.tip.peaks()
+	hash := f.leaf
+	hashes = append(hashes, hash[:]...)
+	for level := range bits.TrailingZeros64(^t.tip.Size) {
+		hash = tlog.NodeHash(peaks[len(peaks)-1-level], hash)
+		hashes = append(hashes, hash[:]...)
+	}
+	if _, err := t.tip.add(f); err != nil {
+		return row, nil, nil, fault.Refuse("row %d does not follow from the log's last row: %w", f.seq, ErrConflict)
+	}
+	row = d.Row
+	row.Seq, row.Time, row.PrevChain, row.Chain = f.seq, f.time, hex.EncodeToString(f.prev[:]), hex.EncodeToString(f.chain[:])
+	return row, f.payload(), hashes, nil
+}
+
+// ParseRow reads a payload, and holds it to its own chain hash.
+func ParseRow(seq uint64, payload []byte) (Row, error) {
+	f := &frame{seq: seq}
+	if err := f.parse(payload, new([]byte)); err != nil {
+		return Row{}, fmt.Errorf("row %d is damaged: %w", seq, err)
+	}
+	return f.row(), nil
+}
+
+var signingKey = sync.OnceValues(loadNodeKey)
+
+// Prove shows that a payload is row seq of the log that ends at t, under a
+// checkpoint that this machine signs.
+func (t *Tip) Prove(seq uint64, payload []byte, hashes tlog.HashReader) (Proof, error) {
+	p, err := newProof(&frame{seq: seq, raw: append(make([]byte, frameHeader), payload...)}, &t.tip, hashes)
+	if err != nil {
+		return p, err
+	}
+	if _, err := p.Check(); err != nil {
+		return p, fmt.Errorf("the proof of row %d does not hold: %w", seq, err)
+	}
+	key, err := signingKey()
+	if err != nil {
+		return p, err
+	}
+	c, err := key.sign(&t.tip, 0)
+	p.Checkpoint = string(c.note)
+	return p, err
+}
+
+// NoRow is the error for a seq outside a log of size rows.
+func NoRow(seq, size uint64) error { return noRow(seq, size) }
+
+// Conflict is the error for a stream that is not at its expected version.
+func Conflict(stream string) error {
+	return fault.Refuse("%s: %w", stream, ErrConflict).Next("try again")
+}
+
+// UnknownBody is the error for a row whose SameBody names nothing.
+func UnknownBody(r Row) error {
+	return fault.Input("a %s row for %s names a body that no earlier row has", r.Op, r.Path)
+}
+
+// Clash is the error for a new memory that cannot stand beside a live one.
+func Clash(path, other string) error {
+	why := "one would be a folder of the other"
+	if len(other) == len(path) {
+		why = "they differ only in case, which some file systems ignore"
+	}
+	return fault.Input("%s clashes with the memory %s: %s", path, other, why).Next("choose another path, or move that memory")
+}
