@@ -1,6 +1,159 @@
 package app
 
-import "steersman/internal/ship"
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"time"
 
-// Window is what the sessions of one console share.
-type Window struct{ folders ship.Folders }
+	"steersman/internal/chip"
+	"steersman/internal/fault"
+	"steersman/internal/fleet"
+	"steersman/internal/govern"
+	"steersman/internal/ledger"
+	"steersman/internal/memory"
+	"steersman/internal/ship"
+	"steersman/internal/verdict"
+)
+
+// Window is what the requests to one console share. It is safe for concurrent
+// use, and lasts as long as the session that opened it.
+type Window struct {
+	Name       string // of the project's folder
+	Repository string // the policy's id for it, or ""
+
+	dir, store string
+	reader     memory.Reader
+	folders    ship.Folders
+	monitor    govern.Monitor
+	served     *fleet.Fleet // nil unless the console is a node's
+}
+
+// OpenConsole prepares the console of the caller's project or, if one is given, of a node.
+var OpenConsole = define("ui", Anyone, func(ctx context.Context, s *Session, in Served) (*Window, error) {
+	w := &Window{Name: filepath.Base(s.Dir), dir: s.Dir, store: s.Store, reader: s.Reader(), served: in.Fleet}
+	var err error
+	if in.Fleet != nil {
+		w.Name, w.monitor.Ledger = in.Fleet.Self.Name, in.Fleet.Node.Ledger
+		w.reader.Owner = false // whoever started the node, its monitor need not be
+		return w, nil
+	}
+	p, err := s.project(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if p.Ledger == nil {
+		return nil, fault.Input("steer is not set up in this checkout").Next("steer install")
+	}
+	w.Name, w.Repository, w.monitor.Ledger = filepath.Base(p.Repo.Root), p.Policy.Repository, p.Ledger
+	return w, nil
+})
+
+// Session returns one for a single request. Person is nil unless it is to sign.
+func (w *Window) Session(person verdict.Person, as string) *Session {
+	return &Session{Dir: w.dir, Store: w.store, Actor: w.reader.Name, Caller: &w.reader, Person: person, As: as, Remarks: io.Discard, window: w}
+}
+
+// onWindow defines an operation that only a console's session can call.
+func onWindow[In, Out any](name string, run func(context.Context, *Session, ledger.Ledger, In) (Out, error)) *Op[In, Out] {
+	return define(name, Anyone, func(ctx context.Context, s *Session, in In) (none Out, err error) {
+		if s.window == nil {
+			return none, fault.Input("%q is an operation of the console", name).Next("steer ui")
+		}
+		return run(ctx, s, s.window.monitor.Ledger, in)
+	})
+}
+
+// Standing is all that takes a look at every task.
+type Standing struct {
+	Inbox    []Pending     `json:"inbox"`
+	InFlight []ship.Flight `json:"in_flight"`
+	Board    *ship.Board   `json:"board"` // nil on a node that is in no repository
+}
+
+// ReadStanding returns it.
+var ReadStanding = onWindow("standing", func(ctx context.Context, s *Session, l ledger.Ledger, _ None) (out Standing, err error) {
+	if _, err := s.Repo(); err != nil && s.window.served != nil {
+		runs, err := govern.Inbox(ctx, l)
+		for _, w := range runs {
+			out.Inbox = append(out.Inbox, runTray{}.entry(w.Run, w.Principal, w.Perk, time.Unix(0, w.Since).UTC()))
+		}
+		return out, err
+	}
+	p, err := s.project(ctx)
+	if err != nil {
+		return out, err
+	}
+	if out.Board, err = p.Board(ctx); err != nil {
+		return out, err
+	}
+	overview, err := p.OverviewOf(ctx, out.Board)
+	if err != nil {
+		return out, err
+	}
+	out.InFlight, out.Board.Problems = overview.InFlight, overview.Problems
+	out.Inbox, err = gather(ctx, p, overview.Inbox)
+	return out, err
+})
+
+// Logged is an item with the output of its check, if this machine has it.
+type Logged struct {
+	*Item
+	Log string `json:"log"`
+}
+
+// ReviewWithLog returns one.
+var ReviewWithLog = define("review with log", Anyone, func(ctx context.Context, s *Session, in ID) (out Logged, err error) {
+	if out.Item, err = ReviewOne.Call(ctx, s, in); err == nil && out.Packet != nil && out.Packet.Evidence != nil && out.Packet.Evidence.Log != "" {
+		kept, _ := CheckLog.Call(ctx, s, CheckLogInput{Name: out.Packet.Evidence.Log}) // a cache can be emptied
+		out.Log = kept.Log
+	}
+	return out, err
+})
+
+// Figures returns lead times, waits, route-backs and findings.
+var Figures = onProject("figures", Anyone, func(ctx context.Context, p *ship.Project, _ None) (*ship.Figures, error) {
+	return p.Figures(ctx, time.Now())
+})
+
+// WatchRuns returns the monitor's state, with one page of its decisions.
+var WatchRuns = onWindow("watch runs", func(ctx context.Context, s *Session, _ ledger.Ledger, page int) (*govern.Snapshot, error) {
+	const perPage = 50
+	return s.window.monitor.Snapshot(ctx, page, perPage)
+})
+
+// WatchRun returns one run of the console's store.
+var WatchRun = onWindow("watch run", func(ctx context.Context, _ *Session, l ledger.Ledger, in ID) (*govern.Run, error) {
+	r, err := govern.ReadRun(ctx, l, in.ID)
+	if errors.Is(err, govern.ErrNoRun) {
+		return nil, fault.Input("%w", err)
+	}
+	return r, err
+})
+
+// WatchCredits returns the principals of the console's store, with their accounts.
+var WatchCredits = onWindow("watch credits", func(ctx context.Context, _ *Session, l ledger.Ledger, _ None) ([]govern.Listed, error) {
+	return govern.NewRegistry(l).Accounts(ctx)
+})
+
+// WatchFleet asks each node how it is.
+var WatchFleet = onWindow("watch fleet", func(ctx context.Context, s *Session, _ ledger.Ledger, _ None) ([]fleet.Member, error) {
+	if s.window.served != nil {
+		return s.window.served.Nodes(ctx)
+	}
+	out, err := Fleet.Call(ctx, s, FleetInput{})
+	return out.Nodes, err
+})
+
+// WatchChip returns the named skill in full, or all.
+var WatchChip = onWindow("watch chip", func(ctx context.Context, s *Session, _ ledger.Ledger, in ChipInput) ([]*chip.Skill, error) {
+	if s.window.served != nil {
+		return in.pick(s.window.served.Node.Chip)
+	}
+	c, err := s.Chip(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	return in.pick(c)
+})

@@ -32,7 +32,12 @@ func (sh *shell) review() *cobra.Command {
 the whole inbox with one unlock of your key; otherwise it only prints.`,
 	}
 	sh.signerFlag(cmd)
+	var to exports
+	to.flags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if to != (exports{}) {
+			return sh.export(cmd.Context(), optional(args), to)
+		}
 		if len(args) == 0 && !sh.json && term.IsTerminal(int(os.Stdout.Fd())) && findPerson() != nil {
 			return call(sh, cmd, app.Sit, app.None{}, func(p *page, s app.Sitting) {
 				if len(s.Decided)+s.Left == 0 {

@@ -34,6 +34,7 @@ type Packet struct {
 	History  []Event            `json:"history,omitempty"` // where a human decides on trying again
 	SentBack *SentBack          `json:"sent_back,omitempty"`
 	Criteria []task.Criterion   `json:"-"`       // as the judged text has them
+	Waived   []string           `json:"-"`       // keys of the findings that are, also if that was after the check
 	Subject  verdict.Subject    `json:"subject"` // of the statement that approves it
 	Stale    error              `json:"-"`       // the work has changed since its check
 
@@ -86,7 +87,12 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 	if p.Evidence, err = body[evidence.Evidence](ctx, d.Ledger, d.rec.evidence); err != nil {
 		return nil, err
 	}
-	p.Evidence.Ran = nil
+	p.Evidence.Ran, p.Waived = nil, d.waived(p.work)
+	for _, f := range p.Evidence.Findings {
+		if f.Waived {
+			p.Waived = append(p.Waived, f.Key)
+		}
+	}
 	if p.Evidence.Tree != p.work.Tree {
 		return nil, fault.Break("F02: the evidence of %s names another tree than its work", d.id)
 	}

@@ -184,3 +184,6 @@ func (r *record) reduce(row ledger.Row) error {
 
 // inFlight reports whether row belongs to the open flight.
 func (r *record) inFlight(row ledger.Row) bool { return r.Flying && row.Seq > r.started.Seq }
+
+// IsCheck reports whether e recorded evidence.
+func (e Event) IsCheck() bool { return e.Op == opChecked }
