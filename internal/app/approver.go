@@ -20,10 +20,11 @@ func amend(p *ship.Project, change func(*policy.Keeper) error) (*ship.Progress, 
 	if err := change(&policy.Keeper{InForce: p.Policy, Dir: p.Repo.Root, Ledger: p.Ledger, Desk: p.Desk}); err != nil {
 		return nil, err
 	}
-	return &ship.Progress{
-		Card: ship.PolicyEdit(policyID).Card,
-		Said: fmt.Sprintf("Version %d of the policy is in force. Commit %s and %s.", len(p.Policy.Chain), policy.File, policy.SignedFile),
-	}, nil
+	said := fmt.Sprintf("Version %d of the policy is in force. Commit %s and %s.", len(p.Policy.Chain), policy.File, policy.SignedFile)
+	if lacks := p.Policy.Unseconded(); lacks != "" {
+		said += " Who signs for a module changes only once that is seconded with `steer approve policy`: " + lacks + "."
+	}
+	return &ship.Progress{Card: ship.PolicyEdit(policyID).Card, Said: said}, nil
 }
 
 // Approvers lists who may sign.

@@ -63,7 +63,7 @@ func gather(ctx context.Context, p *ship.Project, tasks []ship.Flight) ([]Pendin
 		}
 		all = append(all, Pending{f, since})
 	}
-	if p.Policy.Waiting() {
+	if p.Policy.Due() {
 		all = append(all, policyTray{}.entry(p))
 	}
 	if p.Ledger == nil {

@@ -112,7 +112,7 @@ func (policyTray) entry(p *ship.Project) Pending {
 }
 
 func (t policyTray) open(_ context.Context, p *ship.Project, _ string) (*Item, error) {
-	if !p.Policy.Waiting() {
+	if !p.Policy.Due() {
 		return nil, fault.Refuse("no change to the policy waits")
 	}
 	return &Item{Pending: t.entry(p), Text: p.Policy.Pending(), Subject: p.Policy.Subject(), Open: true}, nil

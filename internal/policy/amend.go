@@ -52,6 +52,9 @@ func (k *Keeper) Ask(ctx context.Context) error {
 // Waiting reports whether the files hold something for a human to decide.
 func (f *InForce) Waiting() bool { return f.Edited || f.Offered != nil }
 
+// Due reports whether anything about the policy waits for a signature, first or second.
+func (f *InForce) Due() bool { return f.Waiting() || f.Unseconded() != "" }
+
 func (f *InForce) signedText() string {
 	if len(f.Chain) == 0 {
 		return ""
@@ -61,6 +64,10 @@ func (f *InForce) signedText() string {
 
 // Pending shows what waits for a decision.
 func (f *InForce) Pending() string {
+	if lacks := f.Unseconded(); lacks != "" && !f.Waiting() {
+		return string(diff.Diff("before", []byte(f.Chain.regime().before), "signed", []byte(f.signedText()))) +
+			"This changes who signs for a module, and the earlier rule stands until it is seconded: " + lacks + ".\n"
+	}
 	if f.Offered == nil {
 		return f.diffTo(f.Source)
 	}
@@ -79,6 +86,9 @@ func (f *InForce) diffTo(source string) string {
 func (f *InForce) Subject() verdict.Subject {
 	if f.Offered != nil {
 		return f.Chain.subject(f.Offered.Last())
+	}
+	if !f.Edited {
+		return f.Chain.subject(&Version{Text: f.signedText()})
 	}
 	return f.Chain.subject(&Version{Text: f.Source})
 }
@@ -169,14 +179,31 @@ func (k *Keeper) settled() error {
 // Approve signs the edit of steer.yaml, or trusts the chain that the files offer.
 func (k *Keeper) Approve(ctx context.Context, reason string) error {
 	switch {
-	case !k.Waiting():
+	case !k.Due():
 		return fault.Refuse("no change to the policy waits")
+	case !k.Waiting():
+		return k.second(ctx, cmp.Or(reason, "seconded"))
 	case len(k.Chain) == 0:
 		return k.settled()
 	case k.Offered != nil:
 		return k.trust(ctx, reason)
 	}
 	return k.propose(ctx, k.Source, cmp.Or(reason, "approved"))
+}
+
+// second signs the latest text again, with a key that a module's rule asks for.
+func (k *Keeper) second(ctx context.Context, reason string) error {
+	r := k.Chain.regime()
+	wanted := r.held.Wanted(r.signed, k.Keys())
+	if len(wanted) == 0 {
+		return fault.Refuse("%s, and they are approvers no more", k.Unseconded()).Next("add them again or, if they are gone, `steer approver add NAME --lost-key`")
+	}
+	k.show(k.Pending())
+	signer, err := k.Desk.Unlock(wanted)
+	if err != nil {
+		return err
+	}
+	return k.sign(ctx, signer, k.signedText(), reason, false)
 }
 
 func (k *Keeper) propose(ctx context.Context, source, reason string) error {
@@ -224,8 +251,12 @@ func (k *Keeper) trust(ctx context.Context, reason string) error {
 
 // Reject puts the signed policy back into the files.
 func (k *Keeper) Reject(ctx context.Context, reason string) error {
-	if !k.Waiting() {
+	if !k.Due() {
 		return fault.Refuse("no change to the policy waits")
+	}
+	if !k.Waiting() {
+		return fault.Refuse("that change is signed, and the earlier rule stands unless it is seconded").
+			Next("to withdraw it, edit %s back and run `steer approve policy`", File)
 	}
 	k.show(k.Pending())
 	k.show("Rejecting it puts the policy in force back into the files.\n")

@@ -134,6 +134,10 @@ func Peek(ctx context.Context, dir string, l ledger.Ledger) (*InForce, error) {
 	if err != nil {
 		return nil, err
 	}
+	return peek(ctx, files, l)
+}
+
+func peek(ctx context.Context, files Files, l ledger.Ledger) (*InForce, error) {
 	if l == nil {
 		return Resolve(nil, files)
 	}

@@ -43,6 +43,11 @@ type Policy struct {
 	Verify     Verify         `yaml:"verify"`
 	History    []string       `yaml:"history"` // tasks that were past a gate at adoption
 
+	// Modules holds, by name, the modules whose gates not just any one approver may pass.
+	Modules map[string]Module `yaml:"modules"`
+	// Team is the address of the node that keeps the repository's ledger, if a team shares one.
+	Team string `yaml:"team"`
+
 	// Preapproved lists the destructive perks that need no verdict on each run.
 	Preapproved []Preapproval `yaml:"preapproved"`
 }
@@ -109,7 +114,7 @@ func (p *Policy) validate() error {
 	if p.Ship.AttemptTime < 0 {
 		return errors.New("ship.attempt_time is negative")
 	}
-	return errors.Join(p.Checks.Validate(), p.Sandbox.Validate(), p.Agent.Validate(), checkPreapprovals(p.Preapproved))
+	return errors.Join(p.Checks.Validate(), p.Sandbox.Validate(), p.Agent.Validate(), checkPreapprovals(p.Preapproved), p.checkModules())
 }
 
 // CheckName refuses a name that cannot stand in a file name or a list of signers.

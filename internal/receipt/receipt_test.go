@@ -53,7 +53,7 @@ func TestWhatVerdictsAddUpTo(t *testing.T) {
 			}
 			s.Time, s.Subject = time.Unix(second, 0), verdict.Subject{KeyTask: "T", KeyText: "text", KeyChange: about, KeyStatus: about}
 			return s, err
-		})
+		}, nil)
 		var got task.Status
 		for _, status := range []task.Status{task.Testing, task.Done} {
 			if _, err := standing.Backs(status, "text"); err == nil {

@@ -30,13 +30,20 @@ type Standing struct {
 	Waivers                  []verdict.Statement
 	Latest                   time.Time // of the last verdict that moved the task
 	Invalid                  error     // why a verdict did not count, if one did not
+	Short                    error     // whose signatures the last approval lacks, if any
+
+	partial map[string][]verdict.Verdict // by question
 }
 
 // Weigh folds the verdicts on task id in the order in which they were signed.
 // Check says who signed one, or why it is not valid.
-func Weigh(id string, verdicts []verdict.Verdict, check func(verdict.Verdict) (verdict.Statement, error)) Standing {
+func Weigh(id string, verdicts []verdict.Verdict, check func(verdict.Verdict) (verdict.Statement, error), demand Demand) Standing {
 	var st Standing
-	var valid []verdict.Statement
+	type read struct {
+		verdict.Statement
+		signed verdict.Verdict
+	}
+	var valid []read
 	for _, v := range verdicts {
 		s, err := check(v)
 		if err == nil && s.Subject[KeyTask] != id {
@@ -46,11 +53,13 @@ func Weigh(id string, verdicts []verdict.Verdict, check func(verdict.Verdict) (v
 			st.Invalid = fmt.Errorf("a verdict in its receipt does not count: %w", err)
 			continue
 		}
-		valid = append(valid, s)
+		valid = append(valid, read{s, v})
 	}
-	slices.SortStableFunc(valid, func(a, b verdict.Statement) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(valid, func(a, b read) int { return a.Time.Compare(b.Time) })
 	for _, s := range valid {
-		st.add(&s)
+		if st.tally(s.signed, s.Statement, demand) {
+			st.add(&s.Statement)
+		}
 	}
 	return st
 }
@@ -96,7 +105,7 @@ func (st Standing) Backs(status task.Status, textDigest string) (*verdict.Statem
 	}
 	switch {
 	case s == nil:
-		return nil, cmp.Or(st.Invalid, errors.New(lacks))
+		return nil, cmp.Or(st.Invalid, st.Short, errors.New(lacks))
 	case s.Subject[KeyText] != textDigest:
 		return nil, errors.New("its text was edited after it was approved")
 	}

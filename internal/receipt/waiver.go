@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"steersman/internal/git"
+	"steersman/internal/policy"
 	"steersman/internal/verdict"
 )
 
 // LooseWaivers returns the keys of the findings that were waived, with no task,
 // for the change that a history holds. Only receipts that it adds count.
-func LooseWaivers(ctx context.Context, o *git.Objects, h History, check func(verdict.Verdict) (verdict.Statement, error)) ([]string, error) {
+func LooseWaivers(ctx context.Context, o *git.Objects, h History, chain policy.Chain, since int) ([]string, error) {
+	check := func(v verdict.Verdict) (verdict.Statement, error) { return chain.Check(v, since) }
 	now, left, err := Measure(ctx, o, h.Start, h.End, nil)
 	if err != nil {
 		return nil, err
@@ -28,7 +30,7 @@ func LooseWaivers(ctx context.Context, o *git.Objects, h History, check func(ver
 		if err != nil {
 			return nil, err
 		}
-		for _, s := range Weigh("", r.Verdicts, check).Waivers {
+		for _, s := range Weigh("", r.Verdicts, check, r.Demand(chain, since)).Waivers {
 			waived, listed := r.Change(&s)
 			holds, err := Holds(ctx, o, waived, now)
 			if err != nil {

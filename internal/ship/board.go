@@ -88,7 +88,7 @@ func (p *Project) receiptOf(repo *git.Repo, t task.Summary) receipt.Standing {
 	if err != nil {
 		return receipt.Standing{Invalid: err}
 	}
-	return receipt.Weigh(t.ID, r.Verdicts, p.check)
+	return receipt.Weigh(t.ID, r.Verdicts, p.check, r.Demand(p.Policy.Chain, 0, t.Module))
 }
 
 func (p *Project) backing(repo *git.Repo, t task.Summary) (b backing) {

@@ -176,7 +176,7 @@ func (p *Project) checkChange(ctx context.Context, opts CheckOptions) (*Checked,
 		return change, err
 	}}
 	if len(found.Refusals()) > 0 && len(p.Policy.Chain) > 0 {
-		keys, err := receipt.LooseWaivers(ctx, o, receipt.History{Start: base, End: tree}, p.checkCurrent)
+		keys, err := receipt.LooseWaivers(ctx, o, receipt.History{Start: base, End: tree}, p.Policy.Chain, len(p.Policy.Chain)-1)
 		c.Evidence = found.Waive(keys)
 		return c, err
 	}

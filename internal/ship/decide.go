@@ -100,7 +100,7 @@ func (d *docket) approve(ctx context.Context, packet *Packet, shown, reason stri
 		return d.override(ctx, task.ReadyToImplement, reason)
 	}
 	same := d.unchanged()
-	signer, err := d.unlock(shown + packet.signing())
+	signer, err := d.unlockFor(verdict.Statement{Kind: packet.Gate, Subject: packet.Subject}, shown+packet.signing())
 	if err != nil {
 		return err
 	}
@@ -119,14 +119,18 @@ func (d *docket) approve(ctx context.Context, packet *Packet, shown, reason stri
 			return cmp.Or(same(), d.notWaiting())
 		}
 		for _, v := range verdicts {
-			if err := d.pass(v); err != nil {
+			partial, err := d.notePartial(v)
+			if err == nil && !partial {
+				err = d.pass(v)
+			}
+			if err != nil {
 				return err
 			}
 		}
 		return same()
 	})
 	switch {
-	case err != nil || d.rec.flight.Shipped:
+	case err != nil || d.rec.flight.Shipped || d.short != "" && d.due() == packet.Gate:
 		return err
 	case d.due() == "":
 		return d.finishIfFresh(ctx)

@@ -28,6 +28,8 @@ type docket struct {
 	rec  record
 	loop loop.Loop
 
+	touched     []git.Change // by the flight's work; see readTouched
+	short       string       // whose signatures the approval just made still lacks
 	loopVersion uint64
 	fence       uint64 // of this process's claim
 	pending     []ledger.Entry
@@ -157,7 +159,7 @@ func (d *docket) readRows(ctx context.Context) error {
 		}
 		d.loopVersion = row.Seq
 	}
-	return nil
+	return d.readTouched(ctx)
 }
 
 // refresh takes in what other processes have recorded.
@@ -247,7 +249,7 @@ func body[T any](ctx context.Context, l ledger.Ledger, row ledger.Row) (*T, erro
 
 // standing weighs the verdicts of the open flight.
 func (d *docket) standing() receipt.Standing {
-	return receipt.Weigh(d.id, d.rec.verdicts[d.rec.current:], d.checkCurrent)
+	return d.weigh(d.rec.verdicts[d.rec.current:], d.touched)
 }
 
 // update is what the task's file should say now.

@@ -29,11 +29,12 @@ func (d *docket) request(ctx context.Context, w *work) (check.Request, error) {
 
 // stillApproved returns the work that gate 1 passed in this flight, if its verdict holds for w.
 func (d *docket) stillApproved(ctx context.Context, w *work) (*work, error) {
-	if d.standing().Review == nil {
+	review := d.standing().Review
+	if review == nil || d.rec.approved.Seq == 0 {
 		return nil, nil
 	}
 	approved, err := body[work](ctx, d.Ledger, d.rec.approved)
-	if err != nil || approved.textDigest() != w.textDigest() || approved.Rules != w.Rules {
+	if err != nil || approved.Digest() != review.Subject[receipt.KeyChange] || approved.textDigest() != w.textDigest() || approved.Rules != w.Rules {
 		return nil, err
 	}
 	o, err := d.Objects(ctx)
@@ -48,11 +49,10 @@ func (d *docket) stillApproved(ctx context.Context, w *work) (*work, error) {
 
 // waived returns the keys of the findings that a human has waived for these works.
 func (d *docket) waived(works ...*work) []string {
-	standing := receipt.Weigh(d.id, d.rec.verdicts, d.checkCurrent)
 	var keys []string
 	for _, w := range works {
 		if w != nil {
-			keys = append(keys, standing.Waived(w.Digest())...)
+			keys = append(keys, d.weigh(d.rec.verdicts, w.Files).Waived(w.Digest())...)
 		}
 	}
 	return keys

@@ -148,7 +148,7 @@ func (d *docket) commit(ctx context.Context, o *git.Objects, w *work) (string, e
 	}
 	standing := d.standing()
 	message := fmt.Sprintf("%s (%s)\n\nTask: %s\nReviewed-by: %s\nAccepted-by: %s\n",
-		text.Line(d.task.Title), d.id, d.id, standing.Review.Approver, standing.Accept.Approver)
+		text.Line(d.task.Title), d.id, d.id, d.approversOf(standing.Review), d.approversOf(standing.Accept))
 	commit, err := o.Commit(ctx, tree, message, w.Commit)
 	if err != nil {
 		return "", err

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
-	"steersman/internal/receipt"
+	"steersman/internal/fault"
 	"steersman/internal/task"
-	"steersman/internal/verdict"
 )
 
 // Set signs an override: any status, from any other.
@@ -22,6 +22,9 @@ func (p *Project) Set(ctx context.Context, id, status, reason string) (*Progress
 	}
 	if err := d.override(ctx, to, reason); err != nil {
 		return nil, err
+	}
+	if d.short != "" {
+		return d.progress("", fault.Wait("%s", strings.TrimSuffix(d.decided(), ".")).Next("they run `steer task set %s %s --reason R`", d.id, to)), nil
 	}
 	return d.progress(fmt.Sprintf("%s is %s. Commit its file and its receipt.", d.id, to), nil), nil
 }
@@ -41,13 +44,12 @@ func (d *docket) override(ctx context.Context, to task.Status, reason string) er
 		shown += "The work in flight ends here, and will not land.\n"
 	}
 	same := d.unchanged()
-	signer, err := d.unlock(shown)
+	statement := d.overriding(to, reason)
+	signer, err := d.unlockFor(statement, shown)
 	if err != nil {
 		return err
 	}
-	subject := d.subject(nil)
-	subject[receipt.KeyStatus] = string(to)
-	v, err := d.sign(signer, verdict.Statement{Kind: verdict.Override, Subject: subject, Decision: verdict.Approved, Reason: reason})
+	v, err := d.sign(signer, statement)
 	if err != nil {
 		return err
 	}
@@ -61,13 +63,16 @@ func (d *docket) override(ctx context.Context, to task.Status, reason string) er
 		}
 	}
 	err = d.transact(ctx, func() error {
+		if partial, err := d.notePartial(v); partial || err != nil {
+			return cmp.Or(err, same())
+		}
 		d.noteVerdict(v, to, detail{Status: to, Ends: true, Decided: true})
 		if err := cmp.Or(same(), d.ground(reason)); err != nil || !to.InFlight() {
 			return err
 		}
 		return d.takeOff(f, to, "set by an approver")
 	})
-	if err != nil {
+	if err != nil || d.short != "" {
 		return err
 	}
 	if err := d.writeReceipt(ctx); err != nil {

@@ -110,7 +110,7 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 		}
 		p.Stale = d.stale(now)
 	}
-	p.Files, p.Notes = p.work.Files, append(p.Notes, d.notes(p.work)...)
+	p.Files, p.Notes = p.work.Files, append(append(p.Notes, d.notes(p.work)...), d.quorumNotes(p)...)
 	if err := p.addReview(d.task.Path); err != nil {
 		return nil, err
 	}

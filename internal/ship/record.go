@@ -60,6 +60,7 @@ type detail struct {
 	Flight     *flight         `json:"flight,omitempty"` // one begins
 	Ends       bool            `json:"ends,omitempty"`   // the flight is over
 	Decided    bool            `json:"decided,omitempty"`
+	Partial    bool            `json:"partial,omitempty"` // its verdict awaits another's, and moves nothing
 	Result     evidence.Result `json:"result,omitempty"`
 	Problems   []string        `json:"problems,omitempty"` // with the agent's review
 	Landing    *landing        `json:"landing,omitempty"`
@@ -90,7 +91,7 @@ type mark struct {
 func (m *mark) apply(n *note, when int64) {
 	m.Status, m.RoutedBack, m.Since = n.Steer.Status, n.Steer.RoutedBack, when
 	m.Flying = n.Steer.Flight != nil || m.Flying && !n.Steer.Ends
-	if n.Verdict != nil {
+	if n.Verdict != nil && !n.Steer.Partial {
 		if s, _ := n.Verdict.Read(); s.Kind != verdict.Waiver { // it was read before it was recorded
 			m.Signed = s.Time.UnixNano()
 		}
@@ -172,6 +173,7 @@ func (r *record) reduce(row ledger.Row) error {
 	r.verdicts = append(r.verdicts, *n.Verdict)
 	s, err := n.Verdict.Read()
 	switch {
+	case n.Steer.Partial:
 	case s.Kind == verdict.Waiver:
 		r.waived = true
 	case s.Decision == verdict.Rejected:

@@ -2,6 +2,7 @@ package ship
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -21,10 +22,13 @@ func (p *Project) Sit(ctx context.Context, ids []string) ([]*Progress, error) {
 			return nil, err
 		}
 		for decided := true; decided && (d.gate() != "" || d.card.NeedsDecision); {
-			if decided, err = d.ask(ctx); err != nil {
+			if decided, err = d.ask(ctx); errors.Is(err, errNotTheirs) {
+				p.Desk.Person.Show(err.Error() + "\n")
+				break
+			} else if err != nil {
 				return nil, err
 			}
-			decided = decided && d.rec.Flying
+			decided = decided && d.rec.Flying && d.short == ""
 		}
 		results = append(results, d.progress(d.decided(), nil))
 	}
@@ -34,6 +38,8 @@ func (p *Project) Sit(ctx context.Context, ids []string) ([]*Progress, error) {
 // decided says where the human has left the task, and what comes next.
 func (d *docket) decided() string {
 	switch {
+	case d.short != "":
+		return "Your signature on " + d.id + " is recorded, and " + d.short + "."
 	case d.card.Status == task.Done && !d.rec.Flying:
 		return d.doneByHand()
 	case !d.rec.Flying:

@@ -79,10 +79,14 @@ func (p *Project) Waive(ctx context.Context, opts WaiveOptions) (*Waived, error)
 	if d == nil {
 		return out, p.keepLoose(ctx, out, verdicts, change)
 	}
-	out.Next = d.onward()
 	return out, d.transact(ctx, func() error {
+		out.Next = d.onward()
 		for _, v := range verdicts {
-			d.noteVerdict(signed{Verdict: v}, d.card.Status, detail{})
+			s, _ := v.Read() // it was just signed
+			lacks := d.quorums(change.Files).Lacks(append(d.weigh(d.rec.verdicts, change.Files).Partial(s), v))
+			if d.noteVerdict(signed{Verdict: v}, d.card.Status, detail{Partial: lacks != ""}); lacks != "" {
+				out.Next = "it holds once others have run the same command: " + lacks
+			}
 		}
 		return nil
 	})

@@ -206,7 +206,7 @@ func (d *docket) pastOthers(ctx context.Context, o *git.Objects, base, tree stri
 			return "", err
 		}
 		if r, err := receipt.Parse(blobs[0]); err == nil && r.Task != d.id {
-			if s := receipt.Weigh(r.Task, r.Verdicts, d.checkCurrent).Accept; s != nil && !bytes.Contains(blobs[1], []byte(s.Nonce)) {
+			if s := receipt.Weigh(r.Task, r.Verdicts, d.checkCurrent, nil).Accept; s != nil && !bytes.Contains(blobs[1], []byte(s.Nonce)) {
 				change, _ := r.Change(s)
 				accepted = append(accepted, change.Files...)
 			}

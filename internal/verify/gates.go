@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"steersman/internal/git"
+	"steersman/internal/policy"
 	"steersman/internal/receipt"
 	"steersman/internal/task"
 	"steersman/internal/verdict"
@@ -143,7 +145,8 @@ func (v *verifier) backing(r *revision, t *task.Task) (*verdict.Statement, recei
 		}
 		return v.check(signed)
 	}
-	standing := receipt.Weigh(t.ID, all.Verdicts, check)
+	demand := v.demand(t, old, now)
+	standing := receipt.Weigh(t.ID, all.Verdicts, check, demand)
 	adopted, listed := v.history[t.ID]
 	dropped := slices.ContainsFunc(old.Verdicts, func(signed verdict.Verdict) bool {
 		_, invalid := v.checkOld(signed)
@@ -161,9 +164,24 @@ func (v *verifier) backing(r *revision, t *task.Task) (*verdict.Statement, recei
 	}
 	s, err := standing.Backs(t.Status, t.Digest)
 	if err == nil && len(all.Verdicts) > len(now.Verdicts) { // the receipt must also stand alone
-		_, err = receipt.Weigh(t.ID, now.Verdicts, check).Backs(t.Status, t.Digest)
+		_, err = receipt.Weigh(t.ID, now.Verdicts, check, demand).Backs(t.Status, t.Digest)
 	}
 	return s, standing, err
+}
+
+// demand holds a verdict that the base has to the policy that it names, and a
+// new one to the base's at least. Moving a task takes it out of no module.
+func (v *verifier) demand(t *task.Task, old, now *receipt.Receipt) receipt.Demand {
+	was := cmp.Or(v.base.tasks[t.ID], t).Module
+	return func(s verdict.Statement) policy.Quorums {
+		if slices.ContainsFunc(old.Verdicts, func(o verdict.Verdict) bool {
+			earlier, _ := o.Read() // Parse has read it
+			return reflect.DeepEqual(earlier, s)
+		}) {
+			return old.Demand(v.chain, 0, was)(s)
+		}
+		return now.Demand(v.chain, v.since, was, t.Module)(s)
+	}
 }
 
 // checkGates fails each task that stands past a gate with no valid verdict, and
@@ -208,7 +226,7 @@ func (v *verifier) checkGates(head *revision) {
 			c.renewed = append(c.renewed, change.Files...)
 		}
 		if before != nil && before.Status.PastGate() {
-			c.skipLanded(old, receipt.Weigh(id, old.Verdicts, v.checkOld).Review)
+			c.skipLanded(old, receipt.Weigh(id, old.Verdicts, v.checkOld, old.Demand(v.chain, 0, before.Module)).Review)
 		}
 		v.covering = append(v.covering, c)
 	}

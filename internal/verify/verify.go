@@ -193,13 +193,19 @@ func (v *verifier) checkFiles(ctx context.Context, history receipt.History, head
 			v.Tasks = slices.DeleteFunc(v.Tasks, func(p Passed) bool { return p.ID == id })
 		}
 	}
+	guarded := v.chain.Quorums("", v.since) // the base's: a rule does not reach back to what came before it
 	for _, file := range traced.Other {
 		if signed[file] {
 			continue
 		}
 		v.Other = append(v.Other, file)
 		// Tasks must be written before they can be approved.
-		if v.rules.Verify.OtherChanges == "fail" && !head.isTask[file] && !v.base.isTask[file] && file != task.BacklogPath {
+		if head.isTask[file] || v.base.isTask[file] || file == task.BacklogPath {
+			continue
+		}
+		if lacks := guarded.For(nil, []string{file}).Lacks(nil); lacks != "" {
+			v.fail(file, "ship that change as a task", "no verdict covers this change, and %s", lacks)
+		} else if v.rules.Verify.OtherChanges == "fail" {
 			v.fail(file, "ship that change as a task", "no verdict covers this change, and the policy asks for one")
 		}
 	}
@@ -235,7 +241,7 @@ func (v *verifier) rerun(ctx context.Context, r check.Request, history receipt.H
 	r.Objects, r.LendFrom, r.Fresh = v.o, v.o.Repo().Root, true
 	r.Commit, r.Base, r.Tree = v.Base, history.Start, history.End
 	r.Checks, r.Grants = v.rules.Checks, v.rules.Sandbox
-	waived, err := receipt.LooseWaivers(ctx, v.o, history, v.check)
+	waived, err := receipt.LooseWaivers(ctx, v.o, history, v.chain, v.since)
 	if err != nil {
 		return err
 	}
