@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,8 +16,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-var allFaults = flag.Bool("faults", os.Getenv("CI") != "", "strike at every file system call, and not at a few")
 
 // ordeal is a command that is struck at each of its file system calls in turn.
 type ordeal struct {

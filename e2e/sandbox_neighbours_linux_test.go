@@ -28,7 +28,7 @@ func TestSandboxGuardsEveryProjectBelowAGrant(t *testing.T) {
 		for _, try := range tries {
 			fmt.Fprintf(&script, "if (%s) >/dev/null 2>&1; then echo 'worked: %[1]s'; fi\n", try)
 		}
-		s.inside(script.String()+"cat ../read/a/file; echo more >>"+b+"/file; cat "+b+"/file; echo >../write/new; echo >../named.git/refs/new").exits(0).says("open\nopen\nmore").neverSays("worked")
+		s.inside(script.String() + "cat ../read/a/file; echo more >>" + b + "/file; cat " + b + "/file; echo >../write/new; echo >../named.git/refs/new").exits(0).says("open\nopen\nmore").neverSays("worked")
 		if worked := strings.Count(s.outside(script.String()).stdout, "worked"); worked != len(tries) {
 			s.t.Errorf("outside the sandbox, only %d of %d tries work", worked, len(tries))
 		}
