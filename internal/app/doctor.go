@@ -8,6 +8,8 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/memory"
+	"steersman/internal/progress"
 	"steersman/internal/text"
 )
 
@@ -23,6 +25,7 @@ type DoctorIn struct {
 const (
 	DiagnosisOK       = "ok"
 	DiagnosisNote     = "note"
+	DiagnosisWarning  = "warning"
 	DiagnosisRepaired = "repaired"
 	DiagnosisDamaged  = "damaged"
 )
@@ -56,7 +59,7 @@ func (h Health) Outcome() error {
 }
 
 func doctor(ctx context.Context, s *Session, in DoctorIn) (Health, error) {
-	h, err := s.storeHealth(ctx, in.Repair)
+	h, err := s.storeHealth(progress.To(ctx, s.Remarks), in.Repair)
 	if h.OK = h.Outcome() == nil; err == nil && h.OK && s.Store == "" {
 		h.Findings = append(h.Findings, s.projectHealth(ctx)...)
 	}
@@ -82,7 +85,7 @@ func (s *Session) storeHealth(ctx context.Context, repair bool) (h Health, err e
 			h.Findings = append(h.Findings, Diagnosis{Name: d.Name, Status: DiagnosisRepaired, Message: d.Message})
 		}
 	}
-	report, err := store.Check(ctx)
+	report, err := memory.Inspect(ctx, store)
 	if err != nil {
 		return h, err
 	}
@@ -91,6 +94,15 @@ func (s *Session) storeHealth(ctx context.Context, repair bool) (h Health, err e
 		h.Findings = append(h.Findings, soundStore(report)...)
 	}
 	h.Findings = append(h.Findings, diagnoses(report.Findings)...)
+	for _, v := range report.Invariants {
+		d := Diagnosis{v.Name, DiagnosisDamaged, v.Message, v.Next}
+		if v.Holds {
+			d.Status = DiagnosisOK
+		} else if v.Warns {
+			d.Status = DiagnosisWarning
+		}
+		h.Findings = append(h.Findings, d)
+	}
 	return h, nil
 }
 

@@ -3,31 +3,25 @@ package app
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
-	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
-	"steersman/internal/text"
+	"steersman/internal/progress"
 )
 
 // The operations on memories and on the log that holds them.
 var (
-	MemoryInit        = define("memory init", Anyone, memoryInit)
-	MemoryPut         = define("memory put", Anyone, memoryPut)
-	MemoryMove        = define("memory move", Anyone, memoryMove)
-	MemoryDelete      = define("memory delete", Anyone, memoryDelete)
-	MemoryView        = define("memory view", Anyone, memoryView)
-	MemoryList        = define("memory list", Anyone, memoryList)
-	MemoryHistory     = define("memory history", Anyone, memoryHistory)
-	MemoryLog         = define("memory log", Anyone, memoryLog)
-	MemoryVerify      = define("memory verify", Anyone, memoryVerify)
-	MemoryProve       = define("memory prove", Anyone, memoryProve)
-	MemoryVerifyProof = define("memory verify-proof", Anyone, memoryVerifyProof)
+	MemoryInit    = define("memory init", Anyone, memoryInit)
+	MemoryPut     = define("memory put", Anyone, memoryPut)
+	MemoryMove    = define("memory move", Anyone, memoryMove)
+	MemoryDelete  = define("memory delete", Anyone, memoryDelete)
+	MemoryView    = define("memory view", Anyone, memoryView)
+	MemoryList    = define("memory list", Anyone, memoryList)
+	MemoryHistory = define("memory history", Anyone, memoryHistory)
+	MemoryLog     = define("memory log", Anyone, memoryLog)
+	MemoryVerify  = define("memory verify", Anyone, memoryVerify)
 )
 
 // MemoryInitIn asks for a store.
@@ -133,14 +127,19 @@ type MemoryReadIn struct {
 	Salvage bool   `json:"salvage"` // read what is sound of a damaged store
 }
 
-func (s *Session) readStore(ctx context.Context, in MemoryReadIn) (*ledger.Store, error) {
-	store, err := s.store(ledger.Open)
-	if err == nil && in.Salvage {
+// scope returns the ledger, and what the caller may read of it.
+func (s *Session) scope(ctx context.Context, in MemoryReadIn) (ledger.Ledger, memory.Scope, error) {
+	l, err := s.Ledger()
+	if err != nil {
+		return nil, memory.Scope{}, err
+	}
+	if store, ok := l.(*ledger.Store); ok && in.Salvage {
 		if damage := store.Salvage(ctx); damage != nil {
 			fmt.Fprintf(s.Remarks, "this may be incomplete or out of date, because %v\n", damage)
 		}
 	}
-	return store, err
+	scope, err := memory.As(ctx, l, s.Reader())
+	return l, scope, err
 }
 
 // MemoryViewIn names one version of a memory.
@@ -159,16 +158,18 @@ type Memory struct {
 }
 
 func memoryView(ctx context.Context, s *Session, in MemoryViewIn) (Memory, error) {
-	store, err := s.readStore(ctx, in.MemoryReadIn)
+	l, scope, err := s.scope(ctx, in.MemoryReadIn)
 	if err != nil {
 		return Memory{}, err
 	}
-	row, body, err := memory.View(ctx, store, in.Path, *cmp.Or(in.At, new(uint64(ledger.Latest))))
+	row, body, err := scope.View(ctx, in.Path, *cmp.Or(in.At, new(uint64(ledger.Latest))))
 	if err != nil {
 		return Memory{}, err
 	}
-	if err := store.RestoreCopy(in.Path); err != nil {
-		fmt.Fprintf(s.Remarks, "the file for %s is missing from the store, and could not be written again: %v\n", in.Path, err)
+	if store, ok := l.(*ledger.Store); ok {
+		if err := store.RestoreCopy(in.Path); err != nil {
+			fmt.Fprintf(s.Remarks, "the file for %s is missing from the store, and could not be written again: %v\n", in.Path, err)
+		}
 	}
 	out := Memory{Item: memory.Item{Path: in.Path, Seq: row.Seq, SHA256: row.ContentSHA256}, Actor: row.Actor, Time: row.Time, Body: body}
 	if utf8.Valid(body) {
@@ -183,11 +184,11 @@ type Memories struct {
 }
 
 func memoryList(ctx context.Context, s *Session, in MemoryReadIn) (Memories, error) {
-	store, err := s.readStore(ctx, in)
+	_, scope, err := s.scope(ctx, in)
 	if err != nil {
 		return Memories{}, err
 	}
-	items, err := memory.Live(ctx, store, in.Path)
+	items, err := scope.Live(ctx, in.Path)
 	return Memories{items}, err
 }
 
@@ -198,11 +199,11 @@ type LogRows struct {
 }
 
 func memoryHistory(ctx context.Context, s *Session, in MemoryReadIn) (LogRows, error) {
-	store, err := s.readStore(ctx, in)
+	_, scope, err := s.scope(ctx, in)
 	if err != nil {
 		return LogRows{}, err
 	}
-	rows, err := memory.History(ctx, store, in.Path)
+	rows, err := scope.History(ctx, in.Path)
 	return LogRows{Rows: rows}, err
 }
 
@@ -215,11 +216,11 @@ type MemoryLogIn struct {
 
 func memoryLog(ctx context.Context, s *Session, in MemoryLogIn) (LogRows, error) {
 	out := LogRows{Rows: []ledger.Row{}}
-	store, err := s.readStore(ctx, in.MemoryReadIn)
+	l, scope, err := s.scope(ctx, in.MemoryReadIn)
 	if err != nil {
 		return out, err
 	}
-	head, err := store.Head(ctx, ledger.Latest)
+	head, err := l.Head(ctx, ledger.Latest)
 	if err != nil {
 		return out, err
 	}
@@ -229,9 +230,14 @@ func memoryLog(ctx context.Context, s *Session, in MemoryLogIn) (LogRows, error)
 	} else if in.Path == "" && in.Limit > 0 && head.Size > in.Limit {
 		after, out.More = head.Size-in.Limit, true
 	}
-	for row, err := range store.Scan(ctx, in.Path, after) {
+	for row, err := range l.Scan(ctx, in.Path, after) {
 		if err != nil {
 			return out, err
+		}
+		if seen, err := scope.Sees(ctx, row); err != nil {
+			return out, err
+		} else if !seen {
+			continue
 		}
 		if in.Limit > 0 && uint64(len(out.Rows)) == in.Limit {
 			if out.More = true; in.After != nil {
@@ -260,72 +266,6 @@ func memoryVerify(ctx context.Context, s *Session, _ None) (VerifiedLog, error) 
 	if err != nil {
 		return VerifiedLog{}, err
 	}
-	report, err := store.Verify(ctx)
+	report, err := store.Verify(progress.To(ctx, s.Remarks))
 	return VerifiedLog{report.Err() == nil, report.Head, diagnoses(report.Findings), report.Err()}, err
-}
-
-// MemoryProveIn names a row.
-type MemoryProveIn struct {
-	Seq uint64 `json:"seq"`
-}
-
-func memoryProve(ctx context.Context, s *Session, in MemoryProveIn) (ledger.Proof, error) {
-	l, err := s.Ledger()
-	if err != nil {
-		return ledger.Proof{}, err
-	}
-	return l.Prove(ctx, in.Seq)
-}
-
-// MemoryVerifyProofIn is a proof as it was saved, and the root to hold it to.
-type MemoryVerifyProofIn struct {
-	Proof []byte `json:"proof_b64"`
-	Root  string `json:"root"` // if empty, the caller's store, if there is one
-}
-
-// ProvenRow is a row whose proof holds.
-type ProvenRow struct {
-	OK      bool       `json:"ok"`
-	Row     ledger.Row `json:"row"`
-	Root    string     `json:"root"`
-	Size    uint64     `json:"leaf_count"`
-	Against string     `json:"against"` // what vouches for the root: "root", "store" or "nothing"
-}
-
-func memoryVerifyProof(ctx context.Context, s *Session, in MemoryVerifyProofIn) (out ProvenRow, err error) {
-	var proof ledger.Proof
-	saved, err := text.Decode(in.Proof)
-	if err == nil {
-		err = json.Unmarshal([]byte(saved), &proof)
-	}
-	if err == nil && (proof.Root == "" || proof.Payload == nil) {
-		err = errors.New("it lacks root_hex or leaf_payload_b64")
-	}
-	if err != nil {
-		return out, fault.Input("this is not a proof: %w", err).Next("steer memory prove SEQ > proof.json")
-	}
-	out = ProvenRow{OK: true, Root: strings.ToLower(proof.Root), Size: proof.Size, Against: "root"}
-	if out.Row, err = proof.Check(); err != nil {
-		return out, fault.Refuse("the proof does not hold: %w", err)
-	}
-	if in.Root != "" {
-		if !strings.EqualFold(in.Root, out.Root) {
-			err = fault.Refuse("the proof leads to the root %s, not to the one given", out.Root)
-		}
-		return out, err
-	}
-
-	// Anyone can make a proof that leads to a root of their own.
-	l, err := s.Ledger()
-	if out.Against = "nothing"; errors.Is(err, ledger.ErrNoStore) && s.Store == "" {
-		return out, nil
-	} else if err != nil {
-		return out, err
-	}
-	head, err := l.Head(ctx, proof.Size)
-	if out.Against = "store"; errors.Is(err, ledger.ErrNoRow) || err == nil && head.Root != out.Root {
-		err = fault.Refuse("the proof leads to the root %s, which this store never had", out.Root).
-			Next("for a proof from another store, give that store with --store, or its root with --root")
-	}
-	return out, err
 }

@@ -35,7 +35,7 @@ func (sh *shell) doctor() *cobra.Command {
 func (p *page) diagnoses(list []app.Diagnosis) {
 	var rows [][]string
 	for _, d := range list {
-		if d.Status == app.DiagnosisNote && d.Next != "" {
+		if (d.Status == app.DiagnosisNote || d.Status == app.DiagnosisWarning) && d.Next != "" {
 			d.Message += "; next: " + d.Next
 		}
 		rows = append(rows, []string{d.Status, d.Name, d.Message})

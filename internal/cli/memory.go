@@ -25,7 +25,8 @@ func (sh *shell) memory() *cobra.Command {
 	cmd := group("memory", "Keep memories, and read and prove the log that holds them",
 		sh.memoryInit(), sh.memoryPut(), sh.memoryView(), sh.memoryMove(), sh.memoryDelete(), sh.memoryList(),
 		sh.memoryHistory(), sh.memoryLog(), sh.memoryVerify(), sh.memoryProve(), sh.memoryVerifyProof(),
-		sh.memoryIngest())
+		sh.memoryConsistency(), sh.memoryPurge(), sh.memoryConsent(), sh.memoryGrant(),
+		sh.memoryIngest(), sh.memoryExport(), sh.memoryImport(), sh.memoryCompact())
 	sh.storeFlag(cmd.PersistentFlags())
 	return cmd
 }
@@ -233,14 +234,40 @@ func (sh *shell) memoryVerify() *cobra.Command {
 func (sh *shell) memoryProve() *cobra.Command {
 	cmd := &cobra.Command{Use: "prove SEQ", Short: "Print a proof that a row is in the log", Args: takes(1, 1)}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		seq, err := strconv.ParseUint(args[0], 10, 64)
+		seq, err := rowNumber(args[0])
 		if err != nil {
-			return fmt.Errorf("%q is not the number of a row", args[0])
+			return err
 		}
-		return call(sh, cmd, app.MemoryProve, app.MemoryProveIn{Seq: seq}, func(p *page, proof ledger.Proof) {
-			document, _ := json.MarshalIndent(proof, "", "  ") // plain values cannot fail
-			p.block(string(document) + "\n")
-		})
+		return call(sh, cmd, app.MemoryProve, app.MemoryProveIn{Seq: seq}, showProof)
+	}
+	return cmd
+}
+
+func rowNumber(arg string) (uint64, error) {
+	seq, err := strconv.ParseUint(arg, 10, 63)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not the number of a row", arg)
+	}
+	return seq, nil
+}
+
+func showProof[Proof any](p *page, proof Proof) {
+	document, _ := json.MarshalIndent(proof, "", "  ") // plain values cannot fail
+	p.block(string(document) + "\n")
+}
+
+func (sh *shell) memoryConsistency() *cobra.Command {
+	cmd := &cobra.Command{Use: "consistency OLD [NEW]", Short: "Print a proof that the log, now or at row NEW, only added to its first OLD rows", Args: takes(1, 2)}
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var in app.MemoryConsistencyIn
+		if in.Old, err = rowNumber(args[0]); err == nil && len(args) > 1 {
+			in.Size = new(uint64)
+			*in.Size, err = rowNumber(args[1])
+		}
+		if err != nil {
+			return err
+		}
+		return call(sh, cmd, app.MemoryConsistency, in, showProof)
 	}
 	return cmd
 }
@@ -257,8 +284,13 @@ func (sh *shell) memoryVerifyProof() *cobra.Command {
 			return fault.Input("%s is not a proof: it is larger than 16 MiB", args[0])
 		}
 		return call(sh, cmd, app.MemoryVerifyProof, in, func(p *page, out app.ProvenRow) {
-			p.line("ok: this row is among the %s under root %s", text.Count(int(out.Size), "row"), out.Root)
-			p.table([][]string{logCells(out.Row)})
+			if out.OldRoot != "" {
+				p.line("ok: the %s under root %s", text.Count(int(out.Size), "row"), out.Root)
+				p.line("start with the %s under root %s", text.Count(int(out.OldSize), "row"), out.OldRoot)
+			} else {
+				p.line("ok: this row is among the %s under root %s", text.Count(int(out.Size), "row"), out.Root)
+				p.table([][]string{logCells(out.Row)})
+			}
 			switch out.Against {
 			case "store":
 				p.line("That root is this store's.")
@@ -267,6 +299,6 @@ func (sh *shell) memoryVerifyProof() *cobra.Command {
 			}
 		})
 	}
-	cmd.Flags().StringVar(&in.Root, "root", "", "the `HASH` that the proof must lead to (default: a root of the store, if there is one)")
+	cmd.Flags().StringVar(&in.Root, "root", "", "the `HASH` that the proof must lead to, or that a consistency proof starts from (default: a root of the store, if there is one)")
 	return cmd
 }

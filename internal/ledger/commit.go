@@ -123,7 +123,7 @@ func (s *Store) tenure(ctx context.Context) error {
 		if purge := slices.IndexFunc(batch, (*request).purges); err == nil && purge >= 0 {
 			w.finishPurges(batch[purge].ctx, batch)
 		}
-		s.answer(w, batch, err, time.Since(began)/2, busy)
+		s.answer(batch, err, time.Since(began)/2, busy)
 		if overdue = time.Since(start) > maxTenure; w.failed || overdue {
 			break
 		}
@@ -147,7 +147,6 @@ func (r *request) purges() bool {
 // finishPurges does at once what the next writer would do after a crash here.
 // It ends the tenure.
 func (w *writer) finishPurges(ctx context.Context, batch []*request) {
-	w.settle()
 	w.failed = true
 	w.end()
 	next, err := w.s.begin(context.WithoutCancel(ctx))
@@ -163,14 +162,13 @@ func (w *writer) finishPurges(ctx context.Context, batch []*request) {
 
 // answer finishes a batch. Its callers often come straight back, so it waits a
 // little for them: one sync for everyone is quicker than two for half each.
-func (s *Store) answer(w *writer, batch []*request, err error, patience time.Duration, busy bool) {
+func (s *Store) answer(batch []*request, err error, patience time.Duration, busy bool) {
 	full := make(chan struct{})
 	s.mu.Lock()
 	s.awaited, s.full = len(s.queue)+len(batch), full
 	alone := s.awaited == 1
 	s.mu.Unlock()
 	finish(batch, err)
-	w.settle()
 	if alone {
 		patience = linger
 	}

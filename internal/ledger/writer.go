@@ -24,7 +24,6 @@ type writer struct {
 	signed, witness        slot
 	unheld                 map[string]Finding // by path
 	failed                 bool
-	unsettled              bool // the checkpoint is written, and not yet synced
 	sealed, ended          bool
 	peaksSize              int
 }
@@ -172,7 +171,10 @@ func (w *writer) write(p *plan, now time.Time) error {
 		err = w.peaks.Truncate(int64(len(peaks)))
 	}
 	if w.peaksSize = len(peaks); err == nil {
-		err, w.unsettled = w.signed.write(p.signed.note), true
+		err = w.signed.write(p.signed.note)
+	}
+	if err == nil && w.signed.file != nil { // else it was replaced, and synced with that
+		err = SyncData(w.signed.file)
 	}
 	if err == nil {
 		err = w.witness.write(p.signed.note) // never synced: an older one would only vouch for less
@@ -181,18 +183,6 @@ func (w *writer) write(p *plan, now time.Time) error {
 		w.s.failedLate(fmt.Errorf("their checkpoint is not: %w", err))
 	}
 	return nil
-}
-
-// settle syncs the last commit's checkpoint. Its callers need not wait for that:
-// their rows are safe from HEAD on, and recovery signs them again.
-func (w *writer) settle() {
-	if w.unsettled && w.signed.file != nil {
-		if err := SyncData(w.signed.file); err != nil {
-			w.failed = true
-			w.s.failedLate(fmt.Errorf("their checkpoint is not: %w", err))
-		}
-	}
-	w.unsettled = false
 }
 
 // sealIfDue ends the active file once the month of its last row is over. The

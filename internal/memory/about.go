@@ -101,13 +101,15 @@ type front struct {
 	Extra *front
 }
 
+const maxFront = 64 << 10
+
 // frontOf reads what it can: a memory may hold any bytes.
 func frontOf(body []byte) (f front) {
 	rest, ok := bytes.CutPrefix(bytes.TrimPrefix(body, []byte("\ufeff")), []byte("---"))
 	if !ok {
 		return f
 	}
-	block, _, ok := bytes.Cut(rest[:min(len(rest), 64<<10)], []byte("\n---"))
+	block, _, ok := bytes.Cut(rest[:min(len(rest), maxFront)], []byte("\n---"))
 	if block = bytes.TrimSpace(block); ok && bytes.HasPrefix(block, []byte("{")) {
 		_ = json.Unmarshal(block, &f)
 	} else if ok {

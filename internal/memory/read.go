@@ -74,7 +74,7 @@ func View(ctx context.Context, l ledger.Ledger, path string, at uint64) (ledger.
 		err = s.mustBeLive()
 	}
 	if err == nil {
-		err = notPurgedSince(ctx, l, path, s.row.Seq)
+		_, err = whereNow(ctx, l, path, s.row.Seq)
 	}
 	if err != nil {
 		return ledger.Row{}, nil, err
@@ -83,21 +83,21 @@ func View(ctx context.Context, l ledger.Ledger, path string, at uint64) (ledger.
 	return s.row, body, err
 }
 
-// notPurgedSince follows a memory through its later moves. A purge withdraws
-// every earlier version, even one whose bytes CyberOS could not reach.
-func notPurgedSince(ctx context.Context, l ledger.Ledger, path string, seq uint64) error {
+// whereNow follows a memory through its later moves. It fails at a purge, which
+// withdraws every earlier version, even one whose bytes another memory keeps.
+func whereNow(ctx context.Context, l ledger.Ledger, path string, seq uint64) (string, error) {
 	for row, err := range l.Stream(ctx, path, seq) {
 		if err != nil {
-			return err
+			return "", err
 		}
 		switch row.EffectOn(path) {
 		case ledger.Purged:
-			return purged(path, row)
+			return "", purged(path, row)
 		case ledger.MovedAway:
-			return notPurgedSince(ctx, l, row.Changes()[1].Path, row.Seq)
+			return whereNow(ctx, l, row.Changes()[1].Path, row.Seq)
 		}
 	}
-	return nil
+	return path, nil
 }
 
 // History returns, oldest first, the rows of a path, and for each memory that
@@ -154,13 +154,23 @@ type Item struct {
 
 // Live lists, by path, the live memories whose path starts with prefix.
 func Live(ctx context.Context, l ledger.Ledger, prefix string) ([]Item, error) {
+	return liveWhere(ctx, l, prefix, func(ledger.Row) (bool, error) { return true, nil })
+}
+
+func liveWhere(ctx context.Context, l ledger.Ledger, prefix string, wanted func(ledger.Row) (bool, error)) ([]Item, error) {
 	live := map[string]Item{}
 	for row, err := range l.Scan(ctx, "", 0) { // a memory may have been moved in from anywhere
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range row.Changes() {
-			if c.Effect == ledger.Written && strings.HasPrefix(c.Path, prefix) {
+			keep := c.Effect == ledger.Written && strings.HasPrefix(c.Path, prefix)
+			if keep {
+				if keep, err = wanted(row); err != nil {
+					return nil, err
+				}
+			}
+			if keep {
 				live[c.Path] = Item{c.Path, row.Seq, row.ContentSHA256}
 			} else if c.Effect != ledger.Untouched {
 				delete(live, c.Path)
