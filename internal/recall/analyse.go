@@ -14,10 +14,8 @@ type Traits uint8
 
 // The traits.
 const (
-	Asks     Traits = 1 << iota // it has a question
-	EndsOpen                    // it ends with one
-	Dated                       // it says when something happened
-	Personal                    // its author speaks of themselves
+	Asks  Traits = 1 << iota // it has a question
+	Dated                    // it says when something happened
 )
 
 // Analysis is what an index keeps of a record's text.
@@ -28,12 +26,9 @@ type Analysis struct {
 	Vector []byte
 }
 
-var (
-	timeWords = words.Set(`yesterday today tonight tomorrow ago last next recent week weekend month year morning night
+var timeWords = words.Set(`yesterday today tonight tomorrow ago last next recent week weekend month year morning night
 		monday tuesday wednesday thursday friday saturday sunday spring summer autumn winter
 		januari februari march april june juli august septemb octob novemb decemb`)
-	ownWords = words.Set("i my we our")
-)
 
 // Analyse returns the terms of a record's text, path, author, task and date.
 func Analyse(a *words.Analyser, r *Record) Analysis {
@@ -42,9 +37,6 @@ func Analyse(a *words.Analyser, r *Record) Analysis {
 	prose, front, _ := strings.Cut(r.Text, frontMark)
 	a.Scan(prose, false, func(t words.Token) {
 		if t.Form == words.Stop {
-			if ownWords()[t.Term] {
-				out.Traits |= Personal
-			}
 			return
 		}
 		if out.Terms[t.Term]++; t.Form == words.Word {
@@ -58,9 +50,6 @@ func Analyse(a *words.Analyser, r *Record) Analysis {
 	out.Vector = words.Pack(sum[:])
 	if strings.ContainsAny(prose, "?？") {
 		out.Traits |= Asks
-	}
-	if end := strings.TrimSpace(prose); strings.HasSuffix(end, "?") || strings.HasSuffix(end, "？") {
-		out.Traits |= EndsOpen
 	}
 
 	labels := []string{r.Task, r.Channel, front}

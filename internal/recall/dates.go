@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -93,16 +94,18 @@ func parsePeriod(groups []string) (p period, ok bool) {
 	return p, month <= 12 && date <= 31
 }
 
-// past returns how many days after p's end a moment is: 0 within p, and below 0 before its start.
-func (p period) past(moment int64) float64 {
+// nearness is 1 for a moment within p, and fades outside it. It fades more
+// slowly after the end, since things are told of once they have happened.
+func (p period) nearness(moment int64) float64 {
 	t := time.Unix(0, moment).UTC()
 	if p.yearly {
 		t = t.AddDate(p.from.Year()-t.Year(), 0, 0)
 	}
 	if t.Before(p.from) {
-		return t.Sub(p.from).Hours() / 24
+		return math.Exp(-p.from.Sub(t).Hours() / 48)
 	}
-	return max(0, t.Sub(p.to).Hours()/24)
+	fading := min(max(p.to.Sub(p.from)*2/3, 7*day), 30*day)
+	return math.Exp(-max(0, t.Sub(p.to).Hours()) / fading.Hours())
 }
 
 // terms finds the records of p.

@@ -37,11 +37,9 @@ type mention struct {
 const (
 	maxConcepts = 96
 	maxExpanded = 24 // concepts that get kin
-)
 
-var (
-	kinTried, kinKept = 40, 10
-	kinCosine         = 0.45
+	kinTried, kinKept    = 40, 10
+	kinCosine, unrelated = 0.45, 0.3 // the least for kin, and that at which a word would count for nothing
 )
 
 var whenPhrases = []string{"when ", "how long", "what year", "which year", "what month", "which month", "what date", "what day"}
@@ -83,11 +81,11 @@ func understand(ctx context.Context, x Index, query string, now time.Time) (*que
 		}
 		c := concept{Token: t, weight: [...]float64{words.Word: 1, words.Joined: 1, words.Guess: 0.7}[t.Form]}
 		if t.Row != 0 {
-			c.weight = P[0] + (1-P[0])*t.Row.Weight()
+			c.weight = 0.4 + 0.6*t.Row.Weight()
 		}
 		// A name or a date is mostly about who wrote a record and when, not about its text.
 		if aside := named[t.Term]; aside > 0.5 || !undated[t.Term] {
-			c.weight, c.Row = P[1], 0
+			c.weight, c.Row = 0.3, 0
 		}
 		sum.Add(c.Row)
 		all = append(all, c)
@@ -146,7 +144,7 @@ func (q *question) expand(ctx context.Context, x Index, all []concept) error {
 		c.term = q.add(c.Term, c.weight)
 		for j, n := range near[i] {
 			if kinExists[j] && len(c.kin) < kinKept {
-				surely := min(1, max(0, (n.Cosine-P[2])/(1-P[2])))
+				surely := min(1, (n.Cosine-unrelated)/(1-unrelated))
 				c.kin = append(c.kin, mention{q.add(n.Row.Stem(), c.weight*surely/2), surely})
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -146,7 +145,7 @@ func (in *inquiry) search(ctx context.Context, wanted func(*question, *ranked) b
 		if !wanted(q, r) {
 			continue
 		}
-		if slices.ContainsFunc(r.surroundings(), func(c *Candidate) bool { return c != nil && !in.isOpen(c.Path) }) {
+		if around := r.surroundings(); slices.ContainsFunc(around[:], func(c *Candidate) bool { return c != nil && !in.isOpen(c.Path) }) {
 			return errClosed
 		}
 		hit, err := in.hit(ctx, r.Seq, q)
@@ -156,7 +155,7 @@ func (in *inquiry) search(ctx context.Context, wanted func(*question, *ranked) b
 		if hit == nil {
 			continue
 		}
-		if hit.Score = math.Round(r.score*1e4) / 1e4; in.Explain {
+		if hit.Score = rounded(r.score); in.Explain {
 			hit.Why = r.shares()
 		}
 		in.answer.Items = with(in.answer.Items, hit)

@@ -16,7 +16,7 @@ import (
 )
 
 // format changes with the layout below, and with anything that Analyse returns.
-const format = 1
+const format = 2
 
 // A segment indexes a range of rows. Its file is used where it is mapped:
 //
