@@ -41,6 +41,9 @@ func tools() []tool {
 		name: "memory", commands: []string{"memory put", "memory view", "memory list", "memory move", "memory delete"}, add: does(remember),
 		about: "The project's lasting memory: decisions, facts and lessons, with every version kept. Store no secrets.",
 	}, {
+		name: "recall", commands: []string{"recall"}, readOnly: true, add: does(recallTool),
+		about: "Search past decisions, rejections and lessons by words or meaning.",
+	}, {
 		name: "run", commands: []string{"run"}, pace: slow, add: does(runPerk),
 		about: "Do operational work (files, git, HTTP, SQL, Docker, SSH) by claiming a reviewed perk, which runs confined.",
 	}}
