@@ -70,6 +70,7 @@ func gather(ctx context.Context, p *ship.Project, tasks []ship.Flight) ([]Pendin
 		return all, nil
 	}
 	_ = study(ctx, p) // the inbox must open also where the store cannot be written; `steer learn` names the fault
+	_ = automations(p).Raise(ctx)
 	runs, err := govern.Inbox(ctx, p.Ledger)
 	if err != nil {
 		return nil, err

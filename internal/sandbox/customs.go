@@ -10,10 +10,10 @@ type Customs struct {
 	// Hosts are those of Grants.Hosts that it watches. One that is granted a
 	// second time, as a client's model is, stays free.
 	Hosts []string
-	// Clear is asked before anything is sent to address, a host:port. It refuses
-	// with an error, and may replace the body and headers of r. Of a CONNECT it
+	// Clear is asked before anything is sent. It refuses with an error, and may
+	// replace the body and headers of r, or make its scheme https. Of a CONNECT it
 	// learns nothing but the address. It is called from many goroutines.
-	Clear func(r *http.Request, address string) error
+	Clear func(r *http.Request) error
 }
 
 // IsRegistry reports whether a preset names the host:port.

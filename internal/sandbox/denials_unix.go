@@ -63,6 +63,9 @@ func (s *setting) denials(addresses []string, failed bool, complaints []string) 
 	for _, address := range s.gateway.refused {
 		add(hostDenial(address))
 	}
+	for _, d := range s.gateway.held {
+		add(d)
+	}
 	for _, address := range addresses {
 		if to, err := netip.ParseAddrPort(address); err == nil && (to.Addr().IsLoopback() || to.Addr().IsUnspecified()) {
 			add(serviceDenial(strconv.Itoa(int(to.Port()))))

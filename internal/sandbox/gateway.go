@@ -116,7 +116,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if g.customs.watches(g.hosts, name, port) {
-		if err := g.customs.Clear(r, address); err != nil {
+		if err := g.customs.Clear(r); err != nil {
 			g.hold(w, address, err)
 			return
 		}

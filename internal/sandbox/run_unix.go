@@ -172,6 +172,7 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 	hosts, _ := j.Grants.hosts()
 	ports, _, _ := j.Grants.services()
 	s.gateway = newGateway(hosts, ports)
+	s.gateway.customs = j.Customs
 	place := places{temp: privateTemp, tmp: "/tmp", proxyPort: privateProxyPort}
 	for slices.Contains(ports, place.proxyPort) {
 		place.proxyPort++

@@ -44,6 +44,8 @@ type Command struct {
 	// Grants is what the policy adds. The shorter of its time limit and
 	// Timeout applies; with neither, there is none.
 	Grants Grants
+	// Customs, if set, may hold back what is sent to granted hosts.
+	Customs *Customs
 	// Checkout is the top of the tree that the command may write. It defaults
 	// to Dir.
 	Checkout string
@@ -130,7 +132,7 @@ type Result struct {
 // by the sandbox itself. Paths and services are picked from the error messages
 // of a command that failed, so they explain a failure and prove nothing.
 type Denial struct {
-	Kind    string `json:"kind"`          // read, write, host, service or limit
+	Kind    string `json:"kind"`          // read, write, host, service, release or limit
 	Target  string `json:"target"`        // the path, host, port or limit
 	Message string `json:"message"`       // one line that names the target
 	Fix     string `json:"fix,omitempty"` // the lines to add to steer.yaml; empty if it should stay closed
