@@ -1,0 +1,181 @@
+//go:build browser
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/webauthn"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"golang.org/x/tools/txtar"
+)
+
+// billing returns the files of one folder of testdata/billing.txt, and a script that writes them.
+func billing(t *testing.T, folder string) (files map[string]string, script string) {
+	archive, err := txtar.ParseFile("testdata/billing.txt")
+	must(t, err)
+	files = map[string]string{}
+	for _, f := range archive.Files {
+		if name, ok := strings.CutPrefix(f.Name, folder+"/"); ok {
+			files[name], script = string(f.Data), script+fmt.Sprintf("cat >\"%s\" <<'END'\n%sEND\n", name, f.Data)
+		}
+	}
+	return files, script
+}
+
+func TestBrowserTakesATaskThroughItsGates(t *testing.T) {
+	needs(t, "pytest")
+	const id = "TASK-BILLING-014"
+	base, _ := billing(t, "base")
+	_, first := billing(t, "first")
+	_, second := billing(t, "second")
+	w := newRepo(t, base)
+	w.steer("install").exits(0)
+	w.atTerminal(enrols, "approver", "add", "maintainer").exits(0)
+	w.steer("task", "sync").exits(0)
+	w.commit("Adopt steer")
+	w.git("tag", "base")
+	b := w.serveConsole().browse()
+	b.enrol(w)
+
+	// The inbox fills while it is open.
+	b.press("gi").sees("Nothing waits for you")
+	w.steer("ship", id, "--agent-cmd", first).exits(3)
+	b.sees("Never refund more").until(`document.title.startsWith("(1)")`).press("j\r").sees("failed before, passes now")
+	b.inspect("review")
+	b.look(1440, 1320, "light")
+	b.save("readme")
+	b.look(1440, 900, "light")
+
+	// A comment on the untested line outlives a change of view, and reaches the agent.
+	b.press("u").at(`.u[data-line="13"]`).press("c").press("test the dispute\r").at(".u").press("s")
+	b.until(`document.querySelector(".pair")`).sees("1 comment").press("u").at(".u")
+	b.inspect("review-split")
+	b.press("r").at("#reason").inspect("route-back")
+	b.press("one line is untested\r").sees("rejected (review)").inspect("statement")
+	b.signs("rejected (review)").sees("next brief").press("\r").sees("Nothing waits for you")
+	w.steer("ship", id, "--agent-cmd", "cat\n"+first+second).exits(3).says("one line is untested", "refunds.py:13: test the dispute")
+
+	b.sees("routed back 1 time").press("j\r").sees("maintainer sent it back").press("l").sees("only what changed since it was sent back")
+	if files := b.eval(`[...document.querySelectorAll(".file")].map((f) => f.dataset.path).join()`); files != "tests/test_disputes.py" {
+		t.Errorf("since the last look: %s", files)
+	}
+	b.inspect("review-since")
+	b.press("a").signs("approved (review)").at("#onward").press("\r").sees("waits for gate 2")
+	b.inspect("review-gate-2")
+	b.press("a").signs("approved (accept)").at("#onward").press("\r").sees("Nothing waits for you")
+	w.steer("ship", id).exits(0).says("is done")
+	w.verifies("base").exits(0)
+	b.press("gn").sees("1 task started, 1 done").sees("median of 2").inspect("figures")
+	b.open("tasks/" + id).sees("one line is untested").inspect("task")
+
+	// A passkey's verdict is held to its statement like any other.
+	receipt := "docs/tasks/billing/" + id + "-refunds.receipt.json"
+	w.holds(receipt, "webauthn:")
+	w.write(receipt, strings.ReplaceAll(w.read(receipt), `\"reason\":\"\"`, `\"reason\":\"edited\"`))
+	w.commit("Edit the receipt")
+	w.verifies("base").exits(1)
+}
+
+func TestBrowserSignsOnlyWhatItShowed(t *testing.T) {
+	w, chip := newGated(t, 1), fixtureChip(t)
+	b := w.serveConsole().browse()
+	w.workByHand(1)
+	w.git("rm", "-qf", "tests/list.sh")
+	w.steer("task", "submit", taskID(1)).exits(1).says("F04")
+	review := "review/" + taskID(1)
+
+	// With no passkey, the page gives a command.
+	b.open(review).press("w").at("#reason").press("it isn't needed\r").sees("steer waive").press(kb.Escape)
+	w.git("stash", "-qu")
+	b.enrol(w)
+	w.git("stash", "pop", "-q")
+	w.steer("task", "submit", taskID(1)).exits(1)
+	b.open(review).inspect("review-refused")
+	b.press("w").at("#reason").press("the feature's test covers it\r").signs("approved (waiver)").sees("Waived F04")
+	b.open(review).sees("F04 waived")
+	w.steer("task", "submit", taskID(1)).exits(3)
+
+	// The work moves while its statement is on the screen.
+	b.open(review).press("a").at("#sign")
+	w.write("late.txt", "slipped in\n")
+	b.press("\r").sees("nothing was signed").press(kb.Escape).sees("nothing can be signed from here")
+	w.steer("task", "submit", taskID(1)).exits(3)
+	b.press("a").sees("changed while the page was open")
+	w.isAt(1, "reviewing")
+
+	// A device that has not verified its user signs nothing.
+	unverified := func(bad bool) {
+		_, err := chromedp.Call(b.ctx, webauthn.SetResponseOverrideBits, webauthn.SetResponseOverrideBitsParams{AuthenticatorID: b.device, IsBadUV: &bad})
+		must(t, err)
+	}
+	unverified(true)
+	b.open(review).sees("slipped in").press("a").signs("approved (review)").sees("did not verify its user")
+	w.isAt(1, "reviewing")
+	unverified(false)
+	b.open(review).press("b").signs("approved (review)").signs("approved (accept)").at("#onward")
+	w.isAt(1, "done")
+
+	w.write("change", "drop the table\n")
+	w.write("db", "")
+	apply := func() result { return w.steer("run", "--chip", chip, "probe", "apply", "FROM=change", "TO=db", "--approve", "apply") }
+	b.open("runs").sees("No runs yet")
+	run := apply().exits(3).runID()
+	b.sees("waits for you").press("gi").sees("destructive run").press("j\r").sees("drop the table").inspect("review-run")
+	b.press("a").signs("approved (run)").at("#onward").open("runs/" + run)
+	apply().exits(0)
+	b.sees("step result").inspect("run")
+	w.holds("db", "drop the table")
+	w.steer("run", "verify", run).exits(0).says("by mai")
+}
+
+func TestBrowserPages(t *testing.T) {
+	empty := newProject(t, 0).serveConsole().browse()
+	for _, page := range []string{"", "board", "loops", "runs", "credits", "memory", "figures", "approvers", "nowhere"} {
+		empty.open(page).inspect("empty-" + page)
+	}
+
+	w, chip := newGated(t, 5), fixtureChip(t)
+	w.shipTask(2)
+	w.toGate(3)
+	w.writeTask(4, "depends_on: ["+taskID(2)+", "+taskID(3)+"]\n")
+	w.withHostileText()
+	w.sign("task", "set", taskID(5), "on_hold", "--reason", "not this quarter").exits(0)
+	w.newPrincipal("builder", "--credits", "40", "--rate", "5")
+	w.steer("run", "--chip", chip, "probe", "cat", "FILE=list.txt").exits(0)
+	w.steer("run", "--chip", chip, "probe", "cat", "PATH_ONLY=nowhere").exits(1)
+	w.steer("run", "--chip", chip, "probe", "apply", "FROM=list.txt", "TO=README.md", "--approve", "apply").exits(3)
+	w.write("steer.yaml", w.read("steer.yaml")+"verify:\n  other_changes: fail\n")
+	b := w.serveConsole().browse()
+	for name, page := range map[string]string{
+		"inbox": "", "board": "board", "needs": "tasks/" + taskID(4), "hostile": "review/" + taskID(1), "policy": "review/policy", "runs": "runs",
+		"catalog": "catalog", "credits": "credits", "fleet": "fleet", "memories": "memory", "memory": "memory/view?path=memories/facts/odd.md",
+		"proof": "memory/proof/3", "approvers": "approvers",
+	} {
+		if b.open(page).inspect(name); b.eval("document.body.dataset.page") == "trouble" {
+			t.Errorf("%s: %s", name, b.eval("document.body.innerText"))
+		}
+	}
+	b.open("catalog").press("j\r").sees("Blueprint").until(`document.querySelector(".blueprint").naturalWidth`).inspect("skill")
+	b.press("?").sees("Next untested line").inspect("keys")
+	b.press(kb.Escape).press("gm").sees("The newest").press("/timetable\r").sees("The best matches").press("j\r").sees("As of row")
+
+	w.steer("review", taskID(1), "--html", w.home+"/packet.html").exits(0)
+	b.do(chromedp.Navigate("file://" + w.home + "/packet.html")).inspect("export")
+	b.until(`getComputedStyle(document.querySelector(".l")).display === "flex"`)
+}
+
+func TestBrowserLaysOutOnlyWhatIsNearOfALongDiff(t *testing.T) {
+	w := newGated(t, 1)
+	w.workByHand(1)
+	w.write("long.go", strings.Repeat("\tif total += price(\"item\", 3); total > limit { // too much\n", 5000))
+	w.steer("task", "submit", taskID(1)).exits(3)
+	b := w.serveConsole().browse().open("review/" + taskID(1))
+	t.Logf("ready after %s ms", b.eval(`Math.round(performance.getEntriesByType("navigation")[0].loadEventEnd)`))
+	b.until(`document.querySelectorAll(".l").length > 5000`)
+	b.until(`[...document.querySelectorAll(".l")].filter((l) => l.checkVisibility({contentVisibilityAuto: true})).length < 500`)
+	b.press("]]").at(`[data-path="long.go"] > summary`).press("jj").at(`[data-line="2"]`).press("v").at(`[data-path^="tests/"] > summary`).press("k").at(`[data-path="list.txt"] .l`)
+}

@@ -1,0 +1,158 @@
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// console is a running `steer ui`, or a node's pages, with the cookie that its token earns.
+type console struct {
+	*govNode
+	link   string // with the token
+	cookie string
+}
+
+func (w *world) serveConsole() *console {
+	w.t.Helper()
+	n := &govNode{world: w, cmd: w.command(binary, "ui", "--json", "--port", "0")}
+	var remarks strings.Builder
+	n.cmd.Stderr = &remarks
+	out, err := n.cmd.StdoutPipe()
+	must(w.t, err)
+	must(w.t, n.cmd.Start())
+	w.t.Cleanup(func() { n.end(syscall.SIGTERM) })
+	line, _ := bufio.NewReader(out).ReadBytes('\n')
+	if json.Unmarshal(line, n) != nil || n.URL == "" {
+		n.end(syscall.SIGTERM)
+		w.t.Fatalf("the console did not come up: %s%s", line, &remarks)
+	}
+	link := n.URL
+	n.URL, _, _ = strings.Cut(link, "/ui/")
+	return n.signIn(link)
+}
+
+func (n *govNode) signIn(link string) *console {
+	n.t.Helper()
+	request, err := http.NewRequestWithContext(n.t.Context(), http.MethodGet, link, nil)
+	must(n.t, err)
+	reply, err := nodeClient.Transport.RoundTrip(request)
+	must(n.t, err)
+	defer reply.Body.Close()
+	cookies, policy := reply.Cookies(), reply.Header.Get("Content-Security-Policy")
+	if len(cookies) != 1 || !cookies[0].HttpOnly || cookies[0].SameSite != http.SameSiteStrictMode || strings.Contains(link, cookies[0].Value) ||
+		reply.Header.Get("Location") != "/ui/" || !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		n.t.Fatalf("%s: %d %v", link, reply.StatusCode, reply.Header)
+	}
+	return &console{n, link, "Cookie: " + cookies[0].Name + "=" + cookies[0].Value}
+}
+
+func (c *console) page(path string, headers ...string) result {
+	return c.get("/ui/"+path, append(headers, c.cookie)...)
+}
+
+func (c *console) post(path, body string, headers ...string) result {
+	return c.send("POST", c.URL+"/ui/"+path, body, append([]string{c.cookie, "Origin: " + c.URL}, headers...)...)
+}
+
+// hostile holds markup, a terminal escape and a change of direction.
+const hostile = "<img src=x onerror=alert(1)> \x1b[2J \u202eevil"
+
+// showsAsText holds an output to having spelt hostile out.
+func (r result) showsAsText() result {
+	r.t.Helper()
+	bare := r
+	bare.stdout = html.UnescapeString(regexp.MustCompile(`</?span[^>]*>`).ReplaceAllString(r.stdout, ""))
+	bare.says(`onerror=alert(1)`, `\x1b`, `\u202e`)
+	return r.neverSays("\x1b", "\u202e")
+}
+
+// withHostileText has task 1 wait at gate 1, with hostile in its title, its diff and its log, and in a memory.
+func (w *world) withHostileText() {
+	w.t.Helper()
+	title, err := json.Marshal(hostile) // which YAML reads too
+	must(w.t, err)
+	w.replace(taskFile(1), "title: Feature 1", "title: "+string(title))
+	w.commit("Rename the task")
+	w.workByHand(1)
+	w.write("note.txt", hostile+" in the diff\n```\n# heading @everyone\n")
+	w.write("tests/feature_1.sh", "sed -n 's/diff/log/p' note.txt >&2\n"+w.read("tests/feature_1.sh"))
+	w.write("picture.png", "\x89PNG\x00\x01\x02")
+	w.write("bundle.js", strings.Repeat("x", 20_000)+"\n")
+	w.steer("task", "submit", taskID(1)).exits(3)
+	w.write(w.home+"/memory.md", hostile+" timetable\n")
+	w.steer("memory", "put", "memories/facts/odd.md", w.home+"/memory.md").exits(0)
+}
+
+func TestConsole(t *testing.T) {
+	t.Parallel()
+	w := newGated(t, 2)
+	w.withHostileText()
+	c, review := w.serveConsole(), "review/"+taskID(1)
+
+	// Who is let in.
+	c.get("/ui/").exits(403).says("needs its token").neverSays(taskID(1))
+	c.get("/ui/" + review + "?token=guess").exits(403).neverSays(taskID(1))
+	c.page("", "Host: rebound.example").exits(403)
+	c.page("", "Origin: http://localhost:1").exits(403)
+	c.page("", "Sec-Fetch-Site: same-site").exits(403)
+	c.send("POST", c.URL+"/ui/decide", "{}", c.cookie).exits(403)
+	c.send("POST", c.URL+"/ui/decide", "{}", "Origin: "+c.URL).exits(403)
+	c.post("decide", `{"reason": "`+strings.Repeat("x", 300<<10)+`"}`).exits(400).says("too large")
+	at, err := url.Parse(c.URL)
+	must(t, err)
+	w.steer("ui", "--port", at.Port()).exits(2).says("--port")
+	newRepo(t, nil).steer("ui").exits(2).says("steer install")
+
+	// What others wrote stays text.
+	for _, path := range []string{"", "board", "tasks/" + taskID(1), review, "memory?q=timetable", "memory/view?path=memories/facts/odd.md"} {
+		c.page(path).exits(200).showsAsText().neverSays("<img src=x")
+	}
+	page := c.page(review).says("in the diff", "in the log", "failed before, passes now", "A binary file", "Too large to draw").neverSays(strings.Repeat("x", 6000))
+	w.steer("review", taskID(1)).exits(0).showsAsText()
+	w.steer("review", taskID(1), "--html", "-").exits(0).showsAsText().says("in the log", "default-src").neverSays("<img", "<script", `"/ui/`)
+	w.steer("review", taskID(1), "--markdown", w.home+"/packet.md").exits(0)
+	w.holds(w.home+"/packet.md", `# TASK-LIST-001: \<img src=x`, "\n````diff\n", "| failed before, passes now |")
+	w.steer("review", "--html", "packet.html").exits(2)
+	w.steer("review", taskID(1), "--html", "no/such/\x00folder").exits(2)
+	c.page("review/TASK-NONE-001").exits(404)
+	c.page("memory/proof/1").exits(200).says("The proof holds")
+
+	// The page alone signs nothing.
+	seen := regexp.MustCompile(`data-seen="(\w+)"`).FindStringSubmatch(page.stdout)[1]
+	decide := func(as string) result {
+		return c.post("decide", fmt.Sprintf(`{"id": %q, "seen": %q, "action": "approve", "as": %q}`, taskID(1), seen, as))
+	}
+	c.page(review + "/diff?file=0&seen=" + seen).exits(200).says(strings.Repeat("x", 20_000))
+	decide("").exits(200).says("steer approve " + taskID(1))
+	decide("mai").exits(403).says("no passkey")
+	w.isAt(1, "reviewing")
+	w.write("note.txt", "changed\n")
+	decide("").exits(403).says("changed while the page was open")
+}
+
+func TestANodeServesTheConsole(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	token := w.newPrincipal("builder", "--credits", "40")
+	n := w.serveNode("--chip", fixtureChip(t), "--name", "workshop")
+	n.get("/dashboard").exits(200)
+	n.get("/ui/runs").exits(403)
+	n.get("/ui/runs?token=" + token).exits(403)
+	c := n.signIn(n.URL + "/dashboard?token=" + monitorToken)
+	id := n.runs(token, "probe", "cat", "PATH_ONLY=/dev/null").exits(0).runID()
+	for path, says := range map[string]string{
+		"": "Nothing waits", "runs": id, "runs/" + id: "signed by", "catalog": "fixture:probe", "catalog/fixture:probe": "Append one file",
+		"catalog/fixture:probe/blueprint.svg": "<svg", "credits": "of 40", "fleet": "workshop",
+	} {
+		c.page(path).exits(200).says(says)
+	}
+	c.page("board").exits(404).says("no repository")
+}
