@@ -92,12 +92,12 @@ func (b *tab) eval(script string) string {
 // until waits for a condition, through any loads of a page.
 func (b *tab) until(condition string) *tab {
 	b.t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); holds {
 			return b
 		}
 	}
-	b.t.Fatalf("never true: %s\nThe page says:\n%s", condition, b.eval("document.body.innerText"))
+	b.t.Fatalf("never true: %s\nThe page says:\n%.1500s", condition, b.eval(`(document.querySelector("dialog[open]") ?? document.body).innerText`))
 	return nil
 }
 

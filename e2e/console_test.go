@@ -121,7 +121,7 @@ func TestConsole(t *testing.T) {
 	w.steer("review", taskID(1), "--markdown", w.home+"/packet.md").exits(0)
 	w.holds(w.home+"/packet.md", `# TASK-LIST-001: \<img src=x`, "\n````diff\n", "| failed before, passes now |")
 	w.steer("review", "--html", "packet.html").exits(2)
-	w.steer("review", taskID(1), "--html", "no/such/\x00folder").exits(2)
+	w.steer("review", taskID(1), "--html", "list.txt/packet.html").exits(2)
 	c.page("review/TASK-NONE-001").exits(404)
 	c.page("memory/proof/1").exits(200).says("The proof holds")
 

@@ -14,14 +14,14 @@ const decode = (text) => Uint8Array.from(atob(text.replaceAll("-", "+").replaceA
  * Has the person's device sign the hash of a statement, once it has verified them.
  * @param {string} statement
  * @param {string[]} ids of the credentials that may
- * @returns {Promise<string>} the credential's id, the authenticator data, the client data and the signature
+ * @returns {Promise<string>} the signature, as a verdict holds it
  */
 export async function sign(statement, ids) {
   const challenge = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(statement));
   const allowCredentials = ids.map((id) => ({ type: /** @type {const} */ ("public-key"), id: decode(id) }));
   const credential = /** @type {PublicKeyCredential} */ (await navigator.credentials.get({ publicKey: { challenge, allowCredentials, userVerification: "required" } }));
   const made = /** @type {AuthenticatorAssertionResponse} */ (credential.response);
-  return [credential.rawId, made.authenticatorData, made.clientDataJSON, made.signature].map(encode).join(".");
+  return `webauthn:${[credential.rawId, made.authenticatorData, made.clientDataJSON, made.signature].map(encode).join(".")}`;
 }
 
 /**
