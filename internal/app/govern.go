@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"steersman/internal/chip"
+	"steersman/internal/cluster"
 	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/fleet"
@@ -140,9 +141,10 @@ type NodeInput struct {
 
 // Served is a node that is ready to listen. It lasts as long as the session.
 type Served struct {
-	Fleet        *fleet.Fleet `json:"-"`
-	MonitorToken string       `json:"-"`
-	MonitorFile  string       `json:"-"` // holds it, unless the environment gave it
+	Fleet        *fleet.Fleet     `json:"-"`
+	Cluster      *cluster.Cluster `json:"-"` // nil unless it serves a database; Fleet then has no ledger
+	MonitorToken string           `json:"-"`
+	MonitorFile  string           `json:"-"` // holds it, unless the environment gave it
 }
 
 // OpenNode prepares the node that `steer serve` puts on the network.
@@ -150,7 +152,7 @@ var OpenNode = define("serve", Anyone, func(ctx context.Context, s *Session, in 
 	if err := errors.Join(in.Settings.Mode.Check(), in.Self.FleetTier.Check()); err != nil {
 		return out, err
 	}
-	f, err := s.node(ctx, in.Chip, in.Confinement)
+	f, team, err := s.nodeToServe(ctx, in)
 	if err != nil {
 		return out, err
 	}
@@ -191,7 +193,7 @@ var OpenNode = define("serve", Anyone, func(ctx context.Context, s *Session, in 
 	if f.HTTP, err = client.HTTP(s.optionalPath(in.CA)); err != nil {
 		return out, err
 	}
-	if out = (Served{Fleet: f, MonitorToken: os.Getenv("GOVD_MONITOR_TOKEN")}); out.MonitorToken != "" {
+	if out = (Served{Fleet: f, Cluster: team, MonitorToken: os.Getenv("GOVD_MONITOR_TOKEN")}); out.MonitorToken != "" {
 		return out, nil
 	}
 	const name = "monitor.token"

@@ -16,7 +16,7 @@ import (
 // onNodeStore defines an operation of a node's operator.
 func onNodeStore[In, Out any](name string, run func(context.Context, *Session, ledger.Ledger, In) (Out, error)) *Op[In, Out] {
 	return define(name, Anyone, func(ctx context.Context, s *Session, in In) (none Out, err error) {
-		store, err := s.nodeStore()
+		store, err := s.nodeLedger(ctx, name == "principal add")
 		if err != nil {
 			return none, err
 		}
@@ -108,6 +108,9 @@ var PrincipalAdd = onNodeStore("principal add", func(ctx context.Context, s *Ses
 		if credits, err = govern.ParseAmount(in.Credits); err != nil {
 			return out, err
 		}
+	}
+	if d := s.database(); d != nil && token != "" {
+		token = govern.Qualify(d.tenant, token)
 	}
 	return NewPrincipal{p.Name, token, p.Subject}, govern.NewRegistry(l).Add(ctx, s.Actor, &p, credits)
 })

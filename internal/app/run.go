@@ -43,7 +43,7 @@ func (a NodeAddress) dial(s *Session, variable, usual string) (*client.Remote, e
 	if err != nil {
 		return nil, err
 	}
-	remote.Key = ed25519.NewKeyFromSeed(seed)
+	remote.Key, remote.Tenant = ed25519.NewKeyFromSeed(seed), os.Getenv("STEER_TENANT")
 	return remote, nil
 }
 
@@ -187,7 +187,7 @@ func (s *Session) readRun(ctx context.Context, idOrFile string) (r *govern.Run, 
 		}
 		return r, err
 	}
-	store, err := s.nodeStore()
+	store, err := s.nodeLedger(ctx, false)
 	if err != nil {
 		return nil, err
 	}

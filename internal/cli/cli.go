@@ -19,12 +19,13 @@ import (
 
 // shell holds what every command shares.
 type shell struct {
-	dir     string
-	store   string
-	as      string
-	json    bool
-	printed bool // a JSON document has gone out
-	running bool // the arguments were accepted
+	database databaseChoice
+	dir      string
+	store    string
+	as       string
+	json     bool
+	printed  bool // a JSON document has gone out
+	running  bool // the arguments were accepted
 }
 
 // exitCode ends a command with the code of a process that it stood in for.
@@ -67,14 +68,15 @@ func (sh *shell) session() (*app.Session, error) {
 	if err != nil {
 		return nil, fault.Input("-C: %w", err)
 	}
-	return &app.Session{
+	s := &app.Session{
 		Dir:     dir,
 		Store:   sh.store,
 		Actor:   cmp.Or(os.Getenv("STEER_ACTOR"), os.Getenv("USER"), "agent"),
 		As:      sh.as,
 		Person:  findPerson(),
 		Remarks: escaping{os.Stderr},
-	}, nil
+	}
+	return s, sh.database.apply(s)
 }
 
 // path resolves a path on the command line.

@@ -46,7 +46,7 @@ func (sh *shell) fleet() *cobra.Command {
 	remove.RunE = func(cmd *cobra.Command, args []string) error {
 		return call(sh, cmd, app.FleetRemove, app.ID{ID: args[0]}, func(p *page, name app.ID) { p.line("%s is off the roster.", name.ID) })
 	}
-	return sh.nodeStoreFlag(group("fleet", "Find the node to use", nodes, find, add, remove))
+	return sh.nodeStoreFlag(group("fleet", "Find the node to use", nodes, find, sh.tenantFlags(add), sh.tenantFlags(remove)))
 }
 
 func showNodes(p *page, found app.FleetNodes) {

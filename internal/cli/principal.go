@@ -57,7 +57,7 @@ func (sh *shell) principal() *cobra.Command {
 			p.line("%s", data)
 		})
 	}
-	return sh.nodeStoreFlag(group("principal", "Say who may claim on this node, with effect at once", sh.principalAdd(), list, more, revoke, attest))
+	return sh.tenantFlags(sh.nodeStoreFlag(group("principal", "Say who may claim on this node, with effect at once", sh.principalAdd(), list, more, revoke, attest)))
 }
 
 func (sh *shell) principalAdd() *cobra.Command {
@@ -76,6 +76,7 @@ what the signed policy grants to the sandbox; with any, only what they name.`,
 	f.Float64Var(&in.Principal.Rate, "rate", 50, "claims a second; 0 is no limit")
 	f.IntVar(&in.Principal.Burst, "burst", 0, "claims at once (default: twice the rate)")
 	f.StringVar(&in.Credits, "credits", "", "meter it, starting with `N` credits")
+	f.StringVar(&in.Principal.Team, "team", "", "let it log in to the team, with the `ROLE` member or owner")
 	f.StringVar(&in.KeyFile, "key", "", "give it no token: it signs in with the private half of the Ed25519 key in `FILE`")
 	f.StringVar(&in.Principal.Tier, "tier", "", "its `TIER`, for access.json: core, verified or community")
 	f.BoolVar(&in.Principal.LocalDev, "local-dev", false, "exempt it from access.json")

@@ -66,7 +66,7 @@ code 3) until an approver signs the run; the same command then carries it out.`,
 		}
 		return call(sh, cmd, app.Run, in, showReport)
 	}
-	cmd.AddCommand(sh.runShow(), sh.runVerify())
+	cmd.AddCommand(sh.tenantFlags(sh.runShow()), sh.tenantFlags(sh.runVerify()))
 	return sh.nodeStoreFlag(cmd)
 }
 

@@ -1,18 +1,58 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"steersman/internal/app"
+	"steersman/internal/fault"
 	"steersman/internal/govd"
 )
 
 func (sh *shell) nodeStoreFlag(cmd *cobra.Command) *cobra.Command {
 	cmd.PersistentFlags().StringVar(&sh.store, "store", "", "keep principals and runs in the store in `DIR`")
 	return cmd
+}
+
+// databaseChoice is what the flags of an operator's command say of a team's database.
+type databaseChoice struct {
+	offered     []*cobra.Command // the commands that have those flags
+	url, tenant string
+}
+
+func (sh *shell) databaseFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.PersistentFlags().StringVar(&sh.database.url, "database", "", "use the team's PostgreSQL at `URL`, and no store (default: $STEER_DATABASE_URL)")
+	sh.database.offered = append(sh.database.offered, cmd)
+	return cmd
+}
+
+func (sh *shell) tenantFlags(cmd *cobra.Command) *cobra.Command {
+	cmd.PersistentFlags().StringVar(&sh.database.tenant, "tenant", "", "the `NAME` of a tenant in that database (default: $STEER_TENANT)")
+	return sh.databaseFlag(cmd)
+}
+
+// apply has a session use the database, if the command that runs has named one.
+func (d databaseChoice) apply(s *app.Session) error {
+	runs := func(cmd *cobra.Command) bool { return cmd.CalledAs() != "" }
+	if !slices.ContainsFunc(d.offered, func(cmd *cobra.Command) bool { return runs(cmd) || slices.ContainsFunc(cmd.Commands(), runs) }) {
+		return nil
+	}
+	switch url := cmp.Or(d.url, os.Getenv("STEER_DATABASE_URL")); {
+	case d.url != "" && s.Store != "":
+		return fault.Input("--database and --store each say where the records are").Next("leave one out")
+	case url != "" && s.Store == "":
+		s.UseDatabase(url, cmp.Or(d.tenant, os.Getenv("STEER_TENANT")))
+	case d.tenant != "":
+		return fault.Input("only a database has tenants").Next("add --database URL, or leave --tenant out")
+	}
+	return nil
 }
 
 func (sh *shell) serve() *cobra.Command {
@@ -24,8 +64,11 @@ func (sh *shell) serve() *cobra.Command {
 
 It listens on three ports: govd's, the fleet plane's and exod's, which alone sees
 values and outputs. With no principal it is open to everyone on loopback. Once
-there is one, every claim needs a token. Off loopback it needs principals and TLS.`,
-		Example: "  steer serve\n  steer serve --listen 10.0.0.7:5773 --tls-cert node.crt --tls-key node.key",
+there is one, every claim needs a token. Off loopback it needs principals and TLS.
+
+With --database it is one of any number of nodes that serve a team's tenants from
+PostgreSQL, and every call needs a token.`,
+		Example: "  steer serve\n  steer serve --listen 10.0.0.7:5773 --tls-cert node.crt --tls-key node.key\n  steer serve --database postgres://steer@db.example.com/steer",
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
@@ -55,6 +98,8 @@ there is one, every claim needs a token. Off loopback it needs principals and TL
 	f.StringVar(&in.Roster, "roster", os.Getenv("FLEETD_FLEET"), "a JSON `FILE` of more peers")
 	f.StringVar(&in.CA, "ca", "", "also trust the certificates in `FILE`, for peers")
 	f.BoolVar(&in.Unconfined, "unconfined", false, "run steps with no sandbox, and say so in each signed result")
+	f.StringVar(&c.LogFormat, "log-format", "text", "log as `text` or json")
+	f.DurationVar(&c.Drain, "drain", 0, "when told to stop, let runs go on for this `TIME` (default: 25s with --database, else none)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s, err := sh.session()
 		if err != nil {
@@ -70,14 +115,24 @@ there is one, every claim needs a token. Off loopback it needs principals and TL
 		}
 		served, err := app.OpenNode.Call(cmd.Context(), s, in)
 		if err == nil {
-			c.MonitorToken, c.Log = served.MonitorToken, s.Remarks
-			err = govd.Serve(cmd.Context(), served.Fleet, c, func(at govd.Addresses) error {
+			c.MonitorToken, c.Log, c.Cluster = served.MonitorToken, s.Remarks, served.Cluster
+			if c.Cluster != nil && !f.Changed("drain") {
+				c.Drain = 25 * time.Second
+			}
+			ctx, stop := context.WithCancel(cmd.Context())
+			var ticking sync.WaitGroup
+			defer ticking.Wait()
+			defer stop()
+			err = govd.Serve(ctx, served.Fleet, c, func(at govd.Addresses) error {
+				if c.Cluster == nil {
+					ticking.Go(func() { app.KeepTicking(ctx, s, app.TickInput{Confinement: in.Confinement}) })
+				}
 				return sh.print(at, func(p *page) { showAddresses(p, at, served) })
 			})
 		}
 		return errors.Join(err, s.Close())
 	}
-	return sh.nodeStoreFlag(cmd)
+	return sh.databaseFlag(sh.nodeStoreFlag(cmd))
 }
 
 func showAddresses(p *page, at govd.Addresses, served app.Served) {

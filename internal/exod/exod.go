@@ -49,6 +49,20 @@ type Exod struct {
 	slots  chan struct{}
 }
 
+func (e *Exod) turns() chan struct{} {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.slots == nil {
+		e.slots = make(chan struct{}, Slots)
+	}
+	return e.slots
+}
+
+// Sibling returns an exod with e's key, confinement and slots, and with nothing that e holds.
+func (e *Exod) Sibling(dir, base string) *Exod {
+	return &Exod{Dir: dir, Base: base, Key: e.Key, Hidden: e.Hidden, Unconfined: e.Unconfined, slots: e.turns()}
+}
+
 // Loan is a shipped agent's checkout, which values may name though it lies in steer's own folder.
 type Loan struct {
 	Checkout string
@@ -159,14 +173,9 @@ func OutputSHA(salt string, stdout []byte) string { return chip.Hash(append([]by
 // it did not start. A step that ctx cuts short has failed.
 func (s *Step) Run(ctx context.Context, n int) (Result, *Envelope, error) {
 	e := s.exod
-	e.mu.Lock()
-	if e.slots == nil {
-		e.slots = make(chan struct{}, Slots)
-	}
-	e.mu.Unlock()
 	select {
-	case e.slots <- struct{}{}:
-		defer func() { <-e.slots }()
+	case e.turns() <- struct{}{}:
+		defer func() { <-e.turns() }()
 	case <-ctx.Done():
 		return Result{}, nil, &Refusal{"exod:stopping", ctx.Err()}
 	}
@@ -181,7 +190,7 @@ func (s *Step) Run(ctx context.Context, n int) (Result, *Envelope, error) {
 		remarks += fmt.Sprintf("steer: only the first %d MiB that the step printed are kept\n", MaxStream>>20)
 	}
 	// The step has run, so it is signed for even if what it printed is lost; the client then says so.
-	if out, jsonErr := json.Marshal(Output{stdout.kept, stderr.kept, remarks}); jsonErr == nil {
+	if out, jsonErr := json.Marshal(Output{stdout.kept, stderr.kept, remarks, s.values.Salt}); jsonErr == nil {
 		_ = os.WriteFile(e.outputPath(s.job.Run, n), out, 0o600)
 	}
 	switch {

@@ -19,6 +19,7 @@ type Output struct {
 	Stdout  []byte `json:"stdout"`
 	Stderr  []byte `json:"stderr"`
 	Remarks string `json:"remarks,omitempty"`
+	Salt    string `json:"salt,omitempty"` // of its digest, for a caller who chose none
 }
 
 // pack writes the plain files below the folder name of parent as a tar stream.

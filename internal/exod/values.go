@@ -219,6 +219,13 @@ func (e *Exod) Hold(j Job, v Values) (string, error) {
 	return bound.Digest(), nil
 }
 
+// Holds reports whether a run's values are in memory here.
+func (e *Exod) Holds(run string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.held[run] != nil
+}
+
 // ErrChanged is in the refusal of values that differ from those a run began with.
 var ErrChanged = errors.New("the values, or a file that they name, changed after the run was put forward")
 

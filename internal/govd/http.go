@@ -15,13 +15,12 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/fleet"
 	"steersman/internal/govern"
 	"steersman/internal/govern/client"
+	"steersman/internal/ledger"
 )
 
 type object = map[string]any
@@ -41,6 +40,8 @@ func (s *server) answer(w http.ResponseWriter, body any, err error) {
 	switch kind := fault.KindOf(err); {
 	case err == nil:
 		reply(w, http.StatusOK, body)
+	case errors.Is(err, govern.ErrUnknownToken):
+		s.unauthorized(w, err.Error())
 	case errors.Is(err, govern.ErrNoRun):
 		complain(w, http.StatusNotFound, govern.ErrNoRun.Error())
 	case kind == fault.Invalid:
@@ -80,15 +81,18 @@ func (s *server) routes() *http.ServeMux {
 	ballast()
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) { reply(w, http.StatusOK, s.readHealth(r.Context())) })
-	mux.HandleFunc("GET /catalog", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.node.Chip.Catalog()) })
+	mux.HandleFunc("GET /ready", s.ready)
+	mux.HandleFunc("GET /metrics", s.metrics)
+	mux.HandleFunc("GET /catalog", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.model.Chip.Catalog()) })
 	mux.HandleFunc("POST /govern", s.govern)
 	mux.HandleFunc("GET /price", s.price)
 	mux.HandleFunc("GET /flow/{skill}", s.flow)
 	mux.HandleFunc("GET /oversight", s.oversee)
 	mux.HandleFunc("GET /ledger/{run}", func(w http.ResponseWriter, r *http.Request) {
-		run, err := s.node.Open(r.Context(), r.PathValue("run"), cmp.Or(r.URL.Query().Get("token"), r.Header.Get(exod.TokenHeader)))
+		_, run, err := s.open(r.Context(), r.PathValue("run"), cmp.Or(r.URL.Query().Get("token"), r.Header.Get(exod.TokenHeader)))
 		s.answer(w, run, err)
 	})
+	mux.HandleFunc("POST /v1/memory/recall", s.recall)
 	s.monitorRoutes(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodPost {
@@ -109,13 +113,15 @@ type stamped struct {
 func (s *server) readHealth(ctx context.Context) fleet.Health {
 	sha := s.chipSHA.Load()
 	if sha == nil || time.Since(sha.at) > time.Second { // anyone may ask, and it takes a look at every file
-		sha = &stamped{s.node.Chip.SHA(), time.Now()}
+		sha = &stamped{s.model.Chip.SHA(), time.Now()}
 		s.chipSHA.Store(sha)
 	}
 	h := s.health
-	h.ChipSHA, h.Runs, h.Mode = sha.sha, s.allowed.Load(), "remote"
-	if !s.remote.Load() {
-		if remote, err := s.node.Principals.Any(ctx); err != nil {
+	if h.ChipSHA, h.Mode = sha.sha, "remote"; s.Cluster != nil { // its count of runs would be other tenants'
+		return h
+	}
+	if h.Runs = s.counts.claims[0].Load(); !s.remote.Load() {
+		if remote, err := s.only.node.Principals.Any(ctx); err != nil {
 			h.Status = "broken"
 		} else if remote {
 			s.remote.Store(true)
@@ -124,48 +130,6 @@ func (s *server) readHealth(ctx context.Context) fleet.Health {
 		}
 	}
 	return h
-}
-
-type bucketKey struct{ plane, token string }
-
-// caller returns the principal of a request that is within its rate on a plane.
-// Otherwise it answers the request itself, and returns nil.
-func (s *server) caller(w http.ResponseWriter, r *http.Request, plane string) *govern.Principal {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
-	p, err := s.node.Principals.Authenticate(r.Context(), strings.TrimSpace(token))
-	within := err == nil && (p.Rate == 0 || s.bucket(plane, p).Allow())
-	if within {
-		err = s.node.Principals.Spend(r.Context(), p)
-	}
-	switch {
-	case errors.Is(err, govern.ErrUnknownToken):
-		unauthorized(w, err.Error())
-	case err != nil:
-		s.answer(w, nil, err)
-	case within:
-		return p
-	default:
-		w.Header().Set("Retry-After", "1")
-		reply(w, http.StatusTooManyRequests, object{"error": "rate limit exceeded", "principal": p.Name})
-	}
-	return nil
-}
-
-func unauthorized(w http.ResponseWriter, why string) {
-	w.Header().Set("WWW-Authenticate", "Bearer")
-	complain(w, http.StatusUnauthorized, why)
-}
-
-func (s *server) bucket(plane string, p *govern.Principal) *rate.Limiter {
-	key := bucketKey{plane, p.TokenSHA}
-	bucket, ok := s.buckets.Load(key)
-	if !ok {
-		bucket, _ = s.buckets.LoadOrStore(key, rate.NewLimiter(rate.Limit(p.Rate), p.Burst))
-	}
-	return bucket.(*rate.Limiter)
 }
 
 // decode reads one JSON object. Its errors quote nothing that was sent.
@@ -203,26 +167,36 @@ func receive(w http.ResponseWriter, r *http.Request, into any) bool {
 }
 
 func (s *server) govern(w http.ResponseWriter, r *http.Request) {
+	if s.draining.Load() {
+		complain(w, http.StatusServiceUnavailable, stopping)
+		return
+	}
 	var claim govern.Claim
-	p := s.caller(w, r, "govern")
+	t, p := s.caller(w, r, governPlane)
 	if p == nil || !receive(w, r, &claim) {
 		return
 	}
-	if s.node.StrictACL && p.Name == govern.Local {
+	if t.node.StrictACL && p.Name == govern.Local {
 		complain(w, http.StatusServiceUnavailable, "this node serves only principals with an ACL, and has none")
 		return
 	}
 	claim.Traceparent = cmp.Or(claim.Traceparent, r.Header.Get("Traceparent"))
-	v, err := s.node.Claim(r.Context(), p, claim)
+	began := time.Now()
+	v, err := t.node.Claim(r.Context(), p, claim)
+	if errors.Is(err, ledger.ErrConflict) { // p was presumed
+		if p, err = t.node.Principals.Authenticate(r.Context(), bearer(r)); err == nil {
+			v, err = t.node.Claim(r.Context(), p, claim)
+		}
+	}
 	if err != nil {
 		s.answer(w, nil, err)
 		return
 	}
+	s.counts.claimed(v.Decision, time.Since(began))
 	v.Socket = "ws" + strings.TrimPrefix(cmp.Or(s.Advertise, s.scheme+"://"+r.Host), "http") + "/oversight"
 	status := http.StatusForbidden
 	switch v.Decision {
 	case govern.Allow:
-		s.allowed.Add(1)
 		status, v.Exod = http.StatusOK, cmp.Or(s.ExodAdvertise, s.scheme+"://"+net.JoinHostPort(hostname(r), s.exodPort))
 	case govern.PushBack:
 		status = http.StatusConflict
@@ -232,12 +206,10 @@ func (s *server) govern(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) fleetRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
-	gated := func(pattern string, serve http.HandlerFunc) {
+	gated := func(pattern string, serve tenantHandler) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if p := s.caller(w, r, "fleet"); p != nil && p.Standing(time.Now()) != nil {
-				unauthorized(w, "the token has ended")
-			} else if p != nil {
-				serve(w, r)
+			if t, p := s.caller(w, r, fleetPlane); p != nil {
+				serve(w, r, t)
 			}
 		})
 	}
@@ -248,28 +220,28 @@ func (s *server) fleetRoutes() *http.ServeMux {
 		}
 		reply(w, http.StatusOK, object{"status": "ok", "service": "cyberware-fleetd", "self_url": s.fleet.Self.URL, "roster_source": source})
 	})
-	gated("GET /fleet/nodes", func(w http.ResponseWriter, r *http.Request) {
-		if nodes, err := s.fleet.Nodes(r.Context()); err != nil {
+	gated("GET /fleet/nodes", func(w http.ResponseWriter, r *http.Request, t *tenant) {
+		if nodes, err := t.fleet.Nodes(r.Context()); err != nil {
 			complain(w, http.StatusServiceUnavailable, s.broken(err))
 		} else {
 			reply(w, http.StatusOK, object{"nodes": nodes})
 		}
 	})
 	gated("GET /fleet/find", s.find)
-	gated("/", func(w http.ResponseWriter, _ *http.Request) {
+	gated("/", func(w http.ResponseWriter, _ *http.Request, _ *tenant) {
 		reply(w, http.StatusNotFound, object{"error": "no such route", "fleet_endpoints": []string{"/fleet/health", "/fleet/nodes", "/fleet/find"}})
 	})
 	return mux
 }
 
-func (s *server) find(w http.ResponseWriter, r *http.Request) {
+func (s *server) find(w http.ResponseWriter, r *http.Request, t *tenant) {
 	get := r.URL.Query().Get
 	q := fleet.Query{Skill: get("skill"), Tier: get("tier"), FleetTier: fleet.Tier(get("fleet_tier")), All: get("all") == "1" || get("all") == "true"}
 	if q.Skill == "" {
 		reply(w, http.StatusBadRequest, object{"error": "skill is missing", "usage": "/fleet/find?skill=SKILL[&tier=TIER][&fleet_tier=TIER][&all=1]"})
 		return
 	}
-	switch nodes, err := s.fleet.Find(r.Context(), q); {
+	switch nodes, err := t.fleet.Find(r.Context(), q); {
 	case err != nil:
 		complain(w, http.StatusServiceUnavailable, s.broken(err))
 	case q.All:

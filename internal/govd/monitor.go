@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -12,33 +13,53 @@ import (
 
 	"steersman/internal/govern"
 	"steersman/internal/ledger"
+	"steersman/internal/postgres"
 )
 
 // streamEvery is how often a stream looks for new rows.
 const streamEvery = 250 * time.Millisecond
 
+func monitorToken(r *http.Request) string {
+	return cmp.Or(r.URL.Query().Get("token"), r.Header.Get("X-Govd-Monitor"), bearer(r))
+}
+
+// monitors reports whether token is the monitor's. If not, it answers the request itself.
+func (s *server) monitors(w http.ResponseWriter, token string) bool {
+	ok := token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(s.MonitorToken)) == 1
+	if !ok {
+		complain(w, http.StatusForbidden, "this route needs the monitor token")
+	}
+	return ok
+}
+
+// monitorRoutes are the operator's, who in a team says which tenant to watch.
 func (s *server) monitorRoutes(mux *http.ServeMux) {
-	gated := func(pattern string, serve http.HandlerFunc) {
+	gated := func(pattern string, serve tenantHandler) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			token := cmp.Or(r.URL.Query().Get("token"), r.Header.Get("X-Govd-Monitor"))
-			if token == "" || subtle.ConstantTimeCompare([]byte(token), []byte(s.MonitorToken)) != 1 {
-				complain(w, http.StatusForbidden, "this route needs the monitor token")
+			if !s.monitors(w, monitorToken(r)) {
 				return
 			}
-			serve(w, r)
+			name := r.URL.Query().Get("tenant")
+			if t, err := s.tenantNamed(r.Context(), name); errors.Is(err, postgres.ErrNoTenant) {
+				complain(w, http.StatusBadRequest, "add ?tenant=NAME, with a tenant of the database")
+			} else if err != nil {
+				s.answer(w, nil, err)
+			} else {
+				serve(w, r, t)
+			}
 		})
 	}
 	ofRun := func(route string, view func(*govern.Run) any) {
-		gated("GET "+route+"/{run}", func(w http.ResponseWriter, r *http.Request) {
-			if run, err := govern.ReadRun(r.Context(), s.node.Ledger, r.PathValue("run")); err != nil {
+		gated("GET "+route+"/{run}", func(w http.ResponseWriter, r *http.Request, t *tenant) {
+			if run, err := govern.ReadRun(r.Context(), t.node.Ledger, r.PathValue("run")); err != nil {
 				s.answer(w, nil, err)
 			} else {
 				reply(w, http.StatusOK, view(run))
 			}
 		})
 	}
-	gated("GET /monitor/state", func(w http.ResponseWriter, r *http.Request) {
-		snapshot, err := s.snapshot(r)
+	gated("GET /monitor/state", func(w http.ResponseWriter, r *http.Request, t *tenant) {
+		snapshot, err := t.snapshot(r)
 		s.answer(w, snapshot, err)
 	})
 	gated("GET /monitor/stream", s.stream)
@@ -51,14 +72,14 @@ func (s *server) monitorRoutes(mux *http.ServeMux) {
 	gated("POST /budget/topup", s.topUp)
 }
 
-func (s *server) snapshot(r *http.Request) (*govern.Snapshot, error) {
+func (t *tenant) snapshot(r *http.Request) (*govern.Snapshot, error) {
 	page, _ := strconv.Atoi(r.URL.Query().Get("dec_page")) // what is no number takes the default
 	limit, _ := strconv.Atoi(r.URL.Query().Get("dec_limit"))
-	return s.monitor.Snapshot(r.Context(), page, cmp.Or(limit, 50))
+	return t.monitor.Snapshot(r.Context(), page, cmp.Or(limit, 50))
 }
 
 // stream sends a snapshot, as a server-sent event, whenever the ledger has grown.
-func (s *server) stream(w http.ResponseWriter, r *http.Request) {
+func (s *server) stream(w http.ResponseWriter, r *http.Request, t *tenant) {
 	defer s.streams.Add(-1)
 	if s.streams.Add(1) > maxStreams {
 		complain(w, http.StatusServiceUnavailable, "too many streams are open")
@@ -67,10 +88,10 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	control, ticks := http.NewResponseController(w), time.Tick(streamEvery)
 	for sent := uint64(ledger.Latest); ; {
-		head, err := s.node.Ledger.Head(r.Context(), ledger.Latest)
+		head, err := t.node.Ledger.Head(r.Context(), ledger.Latest)
 		if err == nil && head.Size != sent {
 			var snapshot *govern.Snapshot
-			if snapshot, err = s.snapshot(r); err == nil {
+			if snapshot, err = t.snapshot(r); err == nil {
 				data, _ := json.Marshal(snapshot) // it holds nothing that JSON cannot
 				_ = control.SetWriteDeadline(time.Now().Add(replyTime))
 				fmt.Fprintf(w, "data: %s\n\n", data)
@@ -92,7 +113,7 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) withSources(run *govern.Run) any {
 	sources := map[string]string{}
-	for name, content := range s.node.Sources(run) {
+	for name, content := range s.model.Sources(run) {
 		sources[name] = string(content)
 	}
 	return struct {
@@ -134,8 +155,8 @@ func balance(a govern.Account) object {
 	return object{"allowance": a.Allowance, "spent": a.Spent, "balance": a.Balance(), "runs": a.Runs}
 }
 
-func (s *server) budget(w http.ResponseWriter, r *http.Request) {
-	accounts, err := s.node.Principals.Accounts(r.Context())
+func (s *server) budget(w http.ResponseWriter, r *http.Request, t *tenant) {
+	accounts, err := t.node.Principals.Accounts(r.Context())
 	var sum govern.Account
 	actors := []object{}
 	for _, a := range accounts {
@@ -147,20 +168,20 @@ func (s *server) budget(w http.ResponseWriter, r *http.Request) {
 	}
 	all := balance(sum)
 	all["actors"] = len(actors)
-	s.answer(w, object{"by_actor": actors, "fleet": all, "enforced": s.node.EnforceBudget || len(actors) > 0, "currency": govern.Currency}, err)
+	s.answer(w, object{"by_actor": actors, "fleet": all, "enforced": t.node.EnforceBudget || len(actors) > 0, "currency": govern.Currency}, err)
 }
 
-func (s *server) topUp(w http.ResponseWriter, r *http.Request) {
-	var t govern.TopUp
-	if !receive(w, r, &t) {
+func (s *server) topUp(w http.ResponseWriter, r *http.Request, t *tenant) {
+	var up govern.TopUp
+	if !receive(w, r, &up) {
 		return
 	}
-	a, added, err := t.Apply(r.Context(), s.node.Ledger, "monitor")
+	a, added, err := up.Apply(r.Context(), t.node.Ledger, "monitor")
 	status := "ok"
 	if !added {
-		status, t.Credits = "duplicate", 0
+		status, up.Credits = "duplicate", 0
 	}
 	s.answer(w, object{
-		"actor": t.Principal, "added": t.Credits, "currency": govern.Currency, "source": t.Source, "ref": t.Ref, "balance": a.Balance(), "status": status,
+		"actor": up.Principal, "added": up.Credits, "currency": govern.Currency, "source": up.Source, "ref": up.Ref, "balance": a.Balance(), "status": status,
 	}, err)
 }

@@ -10,7 +10,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"steersman/internal/cluster"
 	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/fleet"
@@ -58,6 +59,13 @@ type Config struct {
 	CertFile, KeyFile        string
 	MonitorToken             string
 	Log                      io.Writer
+	LogFormat                string // text or json
+	// Drain is how long runs under way may go on once the node is told to stop.
+	Drain time.Duration
+	// Cluster, if set, has the tenants, and the node that is served is only their model.
+	Cluster *cluster.Cluster
+	// Console, if set, puts its pages beside govd's routes.
+	Console func(next http.Handler) http.Handler
 }
 
 // Addresses is where a node has come up.
@@ -72,10 +80,11 @@ type Addresses struct {
 
 type server struct {
 	Config
-	node    *govern.Node
+	model   *govern.Node // for what is the same in every tenant
 	fleet   *fleet.Fleet
-	monitor *govern.Monitor
-	log     *log.Logger
+	only    *tenant  // of a node on files
+	tenants sync.Map // of name to *tenant, in a team
+	log     *slog.Logger
 	life    context.Context
 
 	scheme, exodPort string
@@ -85,17 +94,33 @@ type server struct {
 
 	chipSHA          atomic.Pointer[stamped]
 	remote           atomic.Bool // once true, always
-	allowed          atomic.Int64
+	draining         atomic.Bool
+	counts           counts
 	sockets, streams atomic.Int32
 	steps            sync.WaitGroup
-	buckets          sync.Map // of bucketKey to *rate.Limiter
+}
+
+// stopping is what a caller is told while the node drains.
+const stopping = "this node is stopping; try another"
+
+func (c Config) logger(level slog.Level) *slog.Logger {
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(c.Log, &slog.HandlerOptions{Level: level}))
+	}
+	return slog.New(slog.NewTextHandler(c.Log, &slog.HandlerOptions{Level: level}))
 }
 
 // Serve runs a node until ctx ends. It calls ready once it is listening.
 func Serve(ctx context.Context, f *fleet.Fleet, c Config, ready func(Addresses) error) (err error) {
-	ctx, stop := context.WithCancel(ctx)
+	if c.LogFormat != "text" && c.LogFormat != "json" {
+		return fault.Input("--log-format is text or json, and not %.40q", c.LogFormat)
+	}
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	s := &server{Config: c, node: f.Node, fleet: f, monitor: &govern.Monitor{Ledger: f.Node.Ledger}, log: log.New(c.Log, "steer: ", 0), life: ctx}
+	s := &server{Config: c, model: f.Node, fleet: f, log: c.logger(slog.LevelInfo), life: life}
+	if c.Cluster == nil {
+		s.only = newTenant(f)
+	}
 	listeners, err := s.listen(ctx)
 	for _, l := range listeners {
 		defer l.Close()
@@ -107,29 +132,34 @@ func Serve(ctx context.Context, f *fleet.Fleet, c Config, ready func(Addresses) 
 	if err != nil {
 		return err
 	}
-	childrenStopped, err := f.Raise(ctx, c.Log)
+	sweep, finish, err := s.begin(at)
 	if err != nil {
 		return err
 	}
+	routes := http.Handler(s.routes())
+	if c.Console != nil {
+		routes = c.Console(routes)
+	}
 	failed := make(chan error, len(listeners))
 	var servers []*http.Server
-	for i, handler := range []http.Handler{s.routes(), s.fleetRoutes(), s.node.Exod.Channel(s.node.Gate)} {
+	for i, handler := range []http.Handler{routes, s.fleetRoutes(), http.HandlerFunc(s.channel)} {
 		h := &http.Server{
-			Handler: s.guard(handler), ErrorLog: s.log, MaxHeaderBytes: maxHeader, ConnState: limitConns(),
+			Handler: s.guard(handler), ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeader, ConnState: limitConns(),
 			ReadTimeout: sendTime, WriteTimeout: replyTime, IdleTimeout: idleTime,
 		}
 		servers = append(servers, h)
 		go func() { failed <- h.Serve(listeners[i]) }()
 	}
 	err = ready(at)
-	for sweep := time.Tick(time.Hour); err == nil && ctx.Err() == nil; {
-		s.node.Exod.Sweep()
+	for hourly := time.Tick(time.Hour); err == nil && ctx.Err() == nil; {
+		sweep()
 		select {
-		case <-sweep:
+		case <-hourly:
 		case err = <-failed:
 		case <-ctx.Done():
 		}
 	}
+	s.drain()
 	stop()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTime)
 	defer cancel()
@@ -139,8 +169,37 @@ func Serve(ctx context.Context, f *fleet.Fleet, c Config, ready func(Addresses) 
 		}
 	}
 	s.steps.Wait() // each records how it was cut short
-	childrenStopped()
+	finish()
 	return err
+}
+
+// begin starts what works beside the ports: a team's queue, or a lone node's children.
+func (s *server) begin(at Addresses) (sweep, finish func(), err error) {
+	if s.Cluster == nil {
+		finish, err = s.fleet.Raise(s.life, s.Log)
+		return s.model.Exod.Sweep, finish, err
+	}
+	if err := s.Cluster.Start(s.life, at.ExodURL, s.logger(slog.LevelWarn)); err != nil {
+		return nil, nil, err
+	}
+	s.log.Info("serving", "url", at.URL, "exod", at.ExodURL, "instance", s.Cluster.Queue.Instance)
+	return s.Cluster.Sweep, s.Cluster.Queue.Stop, nil
+}
+
+// drain turns new claims away, and lets the runs under way end.
+func (s *server) drain() {
+	if s.draining.Store(true); s.Drain <= 0 {
+		return
+	}
+	s.log.Info("stopping", "sockets", s.sockets.Load(), "within", s.Drain.String())
+	ctx, cancel := context.WithTimeout(s.life, s.Drain)
+	defer cancel()
+	if s.Cluster != nil {
+		s.Cluster.Queue.Drain(ctx)
+	}
+	for ctx.Err() == nil && (s.sockets.Load() > 0 || s.Cluster != nil && s.Cluster.Busy()) {
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // listen opens the three ports: govd's, the fleet plane's and exod's. It opens
@@ -165,7 +224,10 @@ func (s *server) listen(ctx context.Context) (listeners []net.Listener, err erro
 		}
 		addresses, s.loopback = append(addresses, a), s.loopback && a.IP.IsLoopback()
 	}
-	remote, err := s.node.Principals.Any(ctx)
+	remote := true
+	if s.Cluster == nil {
+		remote, err = s.model.Principals.Any(ctx)
+	}
 	if err = cmp.Or(err, mayListen(s.loopback, remote, s.CertFile != "")); err != nil {
 		return nil, err
 	}
@@ -212,10 +274,10 @@ func (s *server) introduce(ctx context.Context, listeners []net.Listener) (Addre
 		}
 	}
 	var noSandbox error
-	if !s.node.Exod.Unconfined {
+	if !s.model.Exod.Unconfined {
 		_, noSandbox = sandbox.Probe(ctx)
 	}
-	if noSandbox != nil && s.node.Mode == govern.Delegated {
+	if noSandbox != nil && s.model.Mode == govern.Delegated {
 		return Addresses{}, noSandbox
 	}
 	address := func(l net.Listener) string {
@@ -230,11 +292,13 @@ func (s *server) introduce(ctx context.Context, listeners []net.Listener) (Addre
 	s.fleet.Self.URL = cmp.Or(s.Advertise, address(listeners[0]))
 	s.exodPort = strconv.Itoa(listeners[2].Addr().(*net.TCPAddr).Port)
 	s.health = fleet.Health{
-		Status: "ok", Service: "cyberware-govd", Host: own.IP.String(), Port: own.Port, Registry: cmp.Or(s.node.Chip.Dir, "built-in"),
-		ExecMode: s.node.Mode, Attached: noSandbox == nil, ExodKeyID: exod.KeyID(s.node.Exod.Key.Public().(ed25519.PublicKey)),
+		Status: "ok", Service: "cyberware-govd", Host: own.IP.String(), Port: own.Port, Registry: cmp.Or(s.model.Chip.Dir, "built-in"),
+		ExecMode: s.model.Mode, Attached: noSandbox == nil, ExodKeyID: exod.KeyID(s.model.Exod.Key.Public().(ed25519.PublicKey)),
 		Name: s.fleet.Self.Name, FleetTier: s.fleet.Self.FleetTier, Instance: exod.RandomHex(8),
 	}
-	s.fleet.Health = s.readHealth
+	if s.fleet.Health = s.readHealth; s.Cluster != nil { // a request's Host may be a balancer's
+		s.ExodAdvertise = cmp.Or(s.ExodAdvertise, address(listeners[2]))
+	}
 	h := s.readHealth(ctx)
 	return Addresses{s.fleet.Self.URL, address(listeners[1]), cmp.Or(s.ExodAdvertise, address(listeners[2])), h.Mode, h.ExecMode, h.ExodKeyID}, nil
 }
@@ -255,7 +319,8 @@ func limitConns() func(net.Conn, http.ConnState) {
 // broken logs an error of the node's own, and returns what a caller may be told.
 func (s *server) broken(err error) string {
 	if !errors.Is(err, context.Canceled) {
-		s.log.Print(err)
+		s.counts.errors.Add(1)
+		s.log.Error("a request failed", "error", err)
 	}
 	return "the node could not read or write its records; its log says why"
 }

@@ -32,7 +32,8 @@ func (s *server) oversee(w http.ResponseWriter, r *http.Request) {
 	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(maxHello)
 
-	var run string // set by a good hello
+	var run string // these are set by a good hello
+	var t *tenant
 	for deadline, open := time.Now().Add(sendTime), true; open; {
 		ctx, cancel := context.WithDeadline(s.life, deadline)
 		kind, data, err := conn.Read(ctx)
@@ -47,16 +48,18 @@ func (s *server) oversee(w http.ResponseWriter, r *http.Request) {
 		case bad != nil:
 			answer = govern.Message{Type: "error", Reason: bad.Error()}
 		case m.Type == "hello":
-			if answer, err = s.hello(m); err == nil {
+			if t, answer, err = s.hello(m); err != nil {
+				run = ""
+			} else {
 				run, open = answer.Run, *answer.Authorized
 				conn.SetReadLimit(maxBody)
 			}
 		case run == "":
 			answer = govern.Message{Type: "error", Reason: "send a hello first"}
 		case m.Type == "step_request":
-			answer, err = s.node.Step(s.life, run, m) // a caller that hangs up does not cut a step short
+			answer, err = s.step(t, run, m)
 		case m.Type == "step_result":
-			answer, err = s.node.Report(s.life, run, m)
+			answer, err = t.node.Report(s.life, run, m)
 		default:
 			answer = govern.Message{Type: "error", Reason: "unknown type of frame"}
 		}
@@ -74,14 +77,27 @@ func (s *server) oversee(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *server) hello(m govern.Message) (govern.Message, error) {
+// step is not cut short by a caller that hangs up.
+func (s *server) step(t *tenant, run string, m govern.Message) (answer govern.Message, err error) {
+	if s.Cluster == nil {
+		answer, err = t.node.Step(s.life, run, m)
+	} else {
+		answer, err = s.Cluster.Step(s.life, t.node, run, m)
+	}
+	if err == nil {
+		s.counts.stepped(answer)
+	}
+	return answer, err
+}
+
+func (s *server) hello(m govern.Message) (*tenant, govern.Message, error) {
 	ack := govern.Message{Type: "hello_ack", Run: m.Run, Authorized: new(false)}
-	run, err := s.node.Open(s.life, m.Run, m.Token)
+	t, run, err := s.open(s.life, m.Run, m.Token)
 	if errors.Is(err, govern.ErrNoRun) || errors.Is(err, govern.ErrWrongToken) {
 		ack.Reason = "unknown run, or wrong session token"
-		return ack, nil
+		return nil, ack, nil
 	} else if err == nil {
 		ack.Authorized, ack.Decision = new(true), run.Decision
 	}
-	return ack, err
+	return t, ack, err
 }

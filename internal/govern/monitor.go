@@ -74,7 +74,7 @@ func (r *Run) Progress() Progress {
 	p, done := Progress{Run: r.ID, Time: r.Time, Principal: r.Principal, Skill: r.Skill, Perk: r.Perk}, 0
 	for i, tool := range r.Sequence {
 		state := r.State(i + 1)
-		if p.Steps, p.Failed = append(p.Steps, StepState{i + 1, tool, state}), p.Failed || state == "error"; state == "ok" {
+		if p.Steps, p.Failed = append(p.Steps, StepState{i + 1, tool, state}), p.Failed || state == "error" || state == Unknown; state == "ok" {
 			done++
 		}
 	}
@@ -97,7 +97,7 @@ func (m *Monitor) catchUp(ctx context.Context) error {
 			continue
 		}
 		m.totals[kind]++
-		if kind == StepRefused || kind == DelegationRefused || kind == StepResult && !strings.Contains(string(row.Extra), `"status":"ok"`) {
+		if kind == StepRefused || kind == DelegationRefused || kind == StepUnknown || kind == StepResult && !strings.Contains(string(row.Extra), `"status":"ok"`) {
 			m.totals["errors"]++
 		}
 		if d := Decision(kind); d == Allow || d == PushBack || d == Reject {

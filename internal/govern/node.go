@@ -38,6 +38,7 @@ type Settings struct {
 // use, and several may share a ledger.
 type Node struct {
 	Settings
+	Place
 	Ledger     ledger.Ledger
 	Principals *Registry
 	Chip       *chip.Chip
@@ -132,7 +133,7 @@ func (n *Node) Claim(ctx context.Context, p *Principal, c Claim) (*Verdict, erro
 	skill, perk, terminal := n.resolve(c, busy)
 	if terminal != nil {
 		v.Problems = []Problem{*terminal}
-		return v, n.record(ctx, v.row(p, c, nil))
+		return v, n.recordFor(ctx, p, v.row(p, c, nil))
 	}
 	c.Skill = perk.Skill
 	v.Decision, v.Problems = n.decide(p, c, skill, perk, time.Now())
@@ -144,24 +145,34 @@ func (n *Node) Claim(ctx context.Context, p *Principal, c Claim) (*Verdict, erro
 		v.NeedsApprove = []string{perk.ID}
 	}
 	if v.Decision != Allow {
-		return v, n.record(ctx, v.row(p, c, nil))
+		return v, n.recordFor(ctx, p, v.row(p, c, nil))
 	}
-	v.Plan, v.Token, v.Mode = &perk.Plan, NewToken(), cmp.Or(p.ExecMode, n.Mode, Delegated)
+	v.Plan, v.Token, v.Mode = &perk.Plan, Qualify(n.Tenant, NewToken()), cmp.Or(p.ExecMode, n.Mode, Delegated)
 	if n.native(skill) != nil {
 		v.Mode = Delegated
+	}
+	if n.Tenant != "" && roams(c, perk) {
+		v.AnyExod = true
+	} else {
+		v.home = n.Home
 	}
 	plan, err := n.planRow(ctx, perk)
 	if err != nil {
 		return nil, err
 	}
 	if !p.Metered {
-		return v, n.record(ctx, append(plan, v.row(p, c, nil))...)
+		return v, n.recordFor(ctx, p, append(plan, v.row(p, c, nil))...)
 	}
 	return n.charge(ctx, p, c, perk, v, plan)
 }
 
 func (n *Node) record(ctx context.Context, entries ...ledger.Entry) error {
 	_, err := n.Ledger.Append(ctx, nil, entries...)
+	return err
+}
+
+func (n *Node) recordFor(ctx context.Context, p *Principal, entries ...ledger.Entry) error {
+	_, err := n.Ledger.Append(ctx, p.asOf, entries...)
 	return err
 }
 
@@ -174,6 +185,7 @@ func (n *Node) charge(ctx context.Context, p *Principal, c Claim, perk *chip.Per
 		}
 		rejected := *allowed
 		rejected.Decision, rejected.Problems, rejected.Plan, rejected.Token, rejected.Mode = Reject, []Problem{*problem}, nil, "", ""
+		rejected.AnyExod, rejected.home = false, ""
 		v = &rejected
 		return []ledger.Entry{v.row(p, c, nil)}
 	}
@@ -230,7 +242,7 @@ func (v *Verdict) row(p *Principal, c Claim, cost *Amount) ledger.Entry {
 	}
 	claimed := Claimed{
 		Skill: c.Skill, Perk: c.Perk, Keys: []string{}, Traceparent: v.Traceparent, Destructive: v.Destructive,
-		Cargo: c.Cargo, Cost: cost, Mode: v.Mode, ACLSHA: p.aclSHA, Problems: slices.Clone(v.Problems),
+		Home: v.home, Cargo: c.Cargo, Cost: cost, Mode: v.Mode, ACLSHA: p.aclSHA, Problems: slices.Clone(v.Problems),
 	}
 	for _, key := range c.Keys {
 		if chip.ValidKey(key) {

@@ -39,12 +39,14 @@ type Principal struct {
 	ExecMode Mode    `json:"exec_mode,omitempty"`
 	Metered  bool    `json:"metered,omitempty"`
 	Revoked  bool    `json:"revoked,omitempty"`
-	ACL      *ACL    `json:"acl,omitempty"` // nil allows everything
+	Team     string  `json:"team,omitempty"` // its role; with none, it cannot reach the team's log
+	ACL      *ACL    `json:"acl,omitempty"`  // nil allows everything
 	// Limits, if nil, are the node's own.
 	Limits *exod.Limits `json:"limits,omitempty"`
 
 	aclSHA string
-	nonce  string // of the signed bearer that it has just shown
+	nonce  string        // of the signed bearer that it has just shown
+	asOf   ledger.Expect // what must still hold, if it was presumed
 }
 
 // Nobody returns the principal named Local.
@@ -81,7 +83,7 @@ func (p *Principal) validate() error {
 	if p.Burst == 0 {
 		p.Burst = int(math.Ceil(2 * p.Rate))
 	}
-	return errors.Join(CheckName(p.Name), checkTier(p.Tier), p.ExecMode.Check(), p.ACL.validate(), p.Limits.Validate())
+	return errors.Join(CheckName(p.Name), checkRole(p.Team), checkTier(p.Tier), p.ExecMode.Check(), p.ACL.validate(), p.Limits.Validate())
 }
 
 const (
@@ -113,6 +115,9 @@ func (r *roll) reduce(row ledger.Row) error {
 // Registry is the principals of a ledger. Every call sees every change made
 // before it, by any process. It is safe for concurrent use.
 type Registry struct {
+	// Closed says that nobody is Local, even while there is no principal.
+	Closed bool
+
 	ledger ledger.Ledger
 	known  atomic.Pointer[roll]
 }
@@ -175,7 +180,7 @@ func (r *Registry) Accounts(ctx context.Context) ([]Listed, error) {
 // Any reports whether there ever was a principal. Revoking the last one does not open a node.
 func (r *Registry) Any(ctx context.Context) (bool, error) {
 	roll, err := r.current(ctx)
-	return err != nil || roll.version > 0, err
+	return err != nil || roll.version > 0 || r.Closed, err
 }
 
 // Named returns one principal.
@@ -202,9 +207,10 @@ func (r *Registry) Authenticate(ctx context.Context, token string) (*Principal, 
 	if err != nil {
 		return nil, err
 	}
-	if roll.version == 0 {
+	if roll.version == 0 && !r.Closed {
 		return Nobody(), nil
 	}
+	_, token = SplitToken(token)
 	if p := roll.byToken[Digest(token)]; p != nil && token != "" && p.Subject == "" {
 		return p, nil
 	}

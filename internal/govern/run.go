@@ -46,6 +46,7 @@ type Claimed struct {
 	Cost        *Amount   `json:"cost,omitempty"`
 	Destructive bool      `json:"destructive,omitempty"`
 	Mode        Mode      `json:"exec_mode,omitempty"`
+	Home        string    `json:"exod_home,omitempty"` // in a team, the exod that takes its values
 	Perk        string    `json:"perk"`
 	PlanSHA     string    `json:"plan_sha,omitempty"`
 	Problems    []Problem `json:"problems,omitempty"`
@@ -61,9 +62,13 @@ const (
 	StepRefused       = "step_refused"
 	DelegationRefused = "step_delegation_refused" // exod did not start the step, so it may be asked for again
 	StepResult        = "step_result"
+	StepUnknown       = "step_unknown" // its node died under it
 	Asked             = "approval_requested"
 	Decided           = "verdict"
 )
+
+// Unknown is the state of a step after StepUnknown.
+const Unknown = "unknown"
 
 // The authorities of a result.
 const (
@@ -83,6 +88,8 @@ type Event struct {
 	Exit      *int   `json:"exit,omitempty"`
 	Authority string `json:"authority,omitempty"`
 	ValuesSHA string `json:"values_sha,omitempty"`
+	Home      string `json:"exod_home,omitempty"` // these two say where in a team a step was granted
+	Instance  string `json:"instance,omitempty"`
 	// Approval, in the grant of a destructive step, is "verdict:" or "policy:" and a digest.
 	Approval string           `json:"approval,omitempty"`
 	KeyID    string           `json:"exod_keyid,omitempty"`
@@ -136,6 +143,9 @@ func (r *Run) reduce(row ledger.Row) (err error) {
 
 func planStream(sha string) string { return prefix + "plans/" + sha }
 
+// NoRun is the error for an id that names no run.
+func NoRun(id string) error { return fault.Input("%w %.40q", ErrNoRun, id) }
+
 // ReadRun returns a run with its plan, or ErrNoRun.
 func ReadRun(ctx context.Context, l ledger.Ledger, id string) (*Run, error) {
 	r := &Run{}
@@ -150,7 +160,7 @@ func ReadRun(ctx context.Context, l ledger.Ledger, id string) (*Run, error) {
 		}
 	}
 	if r.version == 0 {
-		return nil, fault.Input("%w %.40q", ErrNoRun, id)
+		return nil, NoRun(id)
 	}
 	return r, r.readPlan(ctx, l)
 }
@@ -205,7 +215,7 @@ func (r *Run) valuesSHA() string {
 }
 
 // State says where a step stands: pending, granted, ok or error. A step whose
-// node died under it stays granted, since nobody knows how it ended.
+// node died under it stays granted, until another node finds it Unknown.
 func (r *Run) State(step int) string {
 	state := "pending"
 	for _, e := range r.Events {
@@ -215,7 +225,7 @@ func (r *Run) State(step int) string {
 			state = Granted
 		case e.Type == DelegationRefused:
 			state = "pending"
-		case e.Type == StepResult:
+		case e.Type == StepResult, e.Type == StepUnknown:
 			state = e.Status
 		}
 	}
@@ -249,6 +259,8 @@ func (r *Run) mayStart(step int, now time.Time) string {
 		return fmt.Sprintf("step %d has no ok result", step-1)
 	case state == Granted:
 		return "the step was granted already, and has no result yet"
+	case state == Unknown:
+		return "the step's node died under it, so it may have run; see what it did, and make a new claim if need be"
 	case state != "pending":
 		return "the step has run already"
 	}

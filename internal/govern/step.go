@@ -115,6 +115,11 @@ func (n *Node) Step(ctx context.Context, id string, m Message) (reply Message, e
 		} else if err != nil {
 			return err
 		}
+		if number, _ := r.number(m); n.Watch != nil && r.Mode == Delegated {
+			if err := n.Watch(ctx, r.ID, number); err != nil {
+				return err
+			}
+		}
 		reply = Message{Type: "grant", Step: m.Step, Reason: "granted"}
 		return r.append(ctx, n.Ledger, r.entry(Granted, granted))
 	})
@@ -151,7 +156,7 @@ func (n *Node) admit(ctx context.Context, r *Run, m Message) (step *exod.Step, g
 	if err == nil && (r.Mode == Delegated || r.Destructive) {
 		step, err = n.Exod.Prepare(j)
 	}
-	granted = Event{Step: m.Step, PlanSHA: r.PlanSHA, Span: exod.RandomHex(8)}
+	granted = Event{Step: m.Step, PlanSHA: r.PlanSHA, Span: exod.RandomHex(8), Home: n.Home, Instance: n.Instance}
 	if step != nil {
 		granted.ValuesSHA = step.ValuesSHA
 	}
@@ -194,14 +199,14 @@ func (n *Node) execute(ctx context.Context, r *Run, step *exod.Step, id string) 
 	e := Event{Step: id, Authority: ByExod}
 	if err != nil {
 		e.Status, e.Reason = "refused", exod.Tag(err)
-		return Message{Type: "executed", Step: id, Status: e.Status, Reason: e.Reason, Authority: ByExod}, n.record(ctx, r.entry(DelegationRefused, e))
+		return Message{Type: "executed", Step: id, Status: e.Status, Reason: e.Reason, Authority: ByExod}, n.conclude(ctx, r, number, DelegationRefused, e)
 	}
 	key := n.Exod.Key.Public().(ed25519.PublicKey)
 	e.Status, e.Exit, e.ValuesSHA, e.Meter = result.Status, &result.Exit, result.ValuesSHA, &result.Meter
 	e.KeyID, e.Key, e.Envelope = exod.KeyID(key), key, envelope
 	n.forgetIfOver(r, number, e.Status)
 	reply := Message{Type: "executed", Step: id, Status: e.Status, Exit: e.Exit, Authority: ByExod, Envelope: envelope, Key: key}
-	return reply, n.record(ctx, r.entry(StepResult, e))
+	return reply, n.conclude(ctx, r, number, StepResult, e)
 }
 
 func (n *Node) forgetIfOver(r *Run, step int, status string) {

@@ -92,6 +92,10 @@ type Verdict struct {
 	Token        string     `json:"session_token,omitempty"`
 	Mode         Mode       `json:"exec_mode,omitempty"`
 	Exod         string     `json:"exod,omitempty"` // the address of the channel for values and outputs
+	// AnyExod says that the run needs no values, and goes to whichever node of a team is free.
+	AnyExod bool `json:"any_exod,omitempty"`
+
+	home string
 }
 
 // Message is one frame on the oversight socket, in either direction.
@@ -110,6 +114,7 @@ type Message struct {
 	Index      int      `json:"index,omitempty"`
 	Wrapper    string   `json:"plan_wrapper,omitempty"`
 	Diff       string   `json:"diff,omitempty"`
+	Exod       string   `json:"exod,omitempty"` // where a team keeps the output of an executed step
 	// Waiting, in a refusal, means that the same request will pass once an approver has signed.
 	Waiting bool `json:"waiting,omitempty"`
 

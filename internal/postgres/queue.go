@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -58,7 +59,7 @@ type Queue struct {
 	pool   *pgxpool.Pool
 	client *river.Client[pgx.Tx]
 	works  map[string]Work
-	// Instance names this process for Alive.
+	// Instance names this process for Gone.
 	Instance string
 }
 
@@ -99,14 +100,22 @@ func (db *DB) StartQueue(ctx context.Context, home string, slots int, works map[
 	return q, nil
 }
 
-// Stop takes no more jobs, and waits for those under way. When ctx ends it cuts them short.
-func (q *Queue) Stop(ctx context.Context) {
-	if q.client.Stop(ctx) != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-		defer cancel()
-		_ = q.client.StopAndCancel(ctx) // what is left, another node rescues
+// Drain takes no more jobs that another node could take, and waits for those under way.
+func (q *Queue) Drain(ctx context.Context) {
+	var all sync.WaitGroup
+	for _, name := range []string{askQueue, river.QueueDefault} {
+		all.Go(func() { _ = q.client.Queues().Remove(ctx, name) }) // Stop cuts short what is left
 	}
-	q.pool.Close()
+	all.Wait()
+}
+
+// Stop cuts short the jobs under way, and waits for them to say so.
+func (q *Queue) Stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if q.client.StopAndCancel(ctx) == nil { // else the database is away, and another node rescues them
+		q.pool.Close()
+	}
 }
 
 // once drops a job while an equal one is unfinished.
@@ -173,11 +182,21 @@ func (q *Queue) fanOut(ctx context.Context, j Job) error {
 	return err
 }
 
-// Alive reports whether a node, named by its Instance or its home, is connected to the database.
-func (q *Queue) Alive(ctx context.Context, node string) (alive bool, err error) {
+// alive reports whether a node, named by its Instance or its home, is connected to the database.
+func (q *Queue) alive(ctx context.Context, node string) (alive bool, err error) {
 	err = q.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_stat_activity
 		WHERE datname = current_database() AND $1 = ANY (string_to_array(application_name, ' ')))`, node).Scan(&alive)
 	return alive, failed(err)
+}
+
+// Gone reports whether a node stays unconnected for longer than it takes to reconnect.
+func (q *Queue) Gone(ctx context.Context, node string) (bool, error) {
+	for began := time.Now(); time.Since(began) < absence; time.Sleep(absence / 10) {
+		if alive, err := q.alive(ctx, node); alive || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // Ask has a job done at most once, by the node at home or, if that is "", by
@@ -201,7 +220,7 @@ func (q *Queue) Ask(ctx context.Context, j Job, home string, answer any) error {
 			worker = job.AttemptedBy[0]
 		}
 		if err == nil && worker != "" && time.Since(seen) > time.Second {
-			if alive, err = q.Alive(ctx, worker); alive {
+			if alive, err = q.alive(ctx, worker); alive {
 				seen = time.Now()
 			}
 		}

@@ -15,7 +15,7 @@ import (
 
 func startQueue(t *testing.T, db *DB, home string, works map[string]Work) *Queue {
 	q := must(db.StartQueue(t.Context(), home, 4, works, slog.New(slog.DiscardHandler)))
-	t.Cleanup(func() { q.Stop(context.WithoutCancel(t.Context())) })
+	t.Cleanup(q.Stop)
 	return q
 }
 

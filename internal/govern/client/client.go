@@ -156,7 +156,8 @@ func (r *run) resume(ctx context.Context, path string) (bool, error) {
 		return false, nil
 	}
 	err := r.begin(ctx)
-	if fault.KindOf(err) == fault.Broken {
+	// In a team the exod that had the run may be gone for good, and a new claim finds another.
+	if tenant, _ := govern.SplitToken(r.Verdict.Token); fault.KindOf(err) == fault.Broken && tenant == "" {
 		return false, err
 	}
 	return err == nil, nil
@@ -193,7 +194,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		}
 	}
 	// A cooperative run's values leave this machine only for an approver to read.
-	if v.Mode == govern.Delegated && (v.Exod != "" || len(r.Values) > 0) || v.Destructive && v.Exod != "" {
+	if v.Mode == govern.Delegated && !v.AnyExod && (v.Exod != "" || len(r.Values) > 0) || v.Destructive && v.Exod != "" {
 		r.report.ValuesSHA, err = r.Link.Hand(ctx, v, values)
 		r.report.Salt = r.Salt
 	}
@@ -235,8 +236,11 @@ func (r *run) steps(ctx context.Context) (err error) {
 		}
 		answer, err := r.Link.Ask(ctx, v, m)
 		step := StepReport{Step: m.Step, Status: "refused", Refused: cmp.Or(answer.Reason, "the node gave no reason")}
+		v.Exod = cmp.Or(answer.Exod, v.Exod)
 		switch {
 		case err != nil:
+		case answer.Status == govern.Unknown:
+			step.Status, step.Refused = answer.Status, ""
 		case answer.Type == "grant" && r.own != nil:
 			step, err = r.perform(ctx, n+1, m)
 		case answer.Type == "executed" && answer.Exit != nil:
@@ -253,6 +257,9 @@ func (r *run) steps(ctx context.Context) (err error) {
 		case answer.Waiting:
 			r.report.outcome = fault.Wait("run %s is destructive, and waits for an approver", v.Run).
 				Next("a human runs `steer approve %s` where the node's store is; then repeat this command", v.Run)
+		case step.Status == govern.Unknown:
+			r.report.outcome = fault.Break("the node that ran step %s (%s) of run %s died, so how the step ended is not known", m.Step, tool, v.Run).
+				Next("it is never run again by itself: see what it did before you make a new claim")
 		case step.Refused == "sandbox:unavailable":
 			r.report.outcome = fault.Break("step %s (%s) could not be started", m.Step, tool).Next("steer sandbox")
 		case step.Status == "refused":
@@ -299,7 +306,10 @@ func (r *run) check(ctx context.Context, n int, answer govern.Message) (StepRepo
 		return step, fault.Break("step %d of run %s ended with exit code %d, but its output is lost: %w", n, v.Run, *step.Exit, err)
 	}
 	var signed exod.Result
-	if err = answer.Envelope.Open(answer.Key, exod.ResultKind, &signed); err == nil && (signed.Run != v.Run || signed.Step != step.Step ||
+	if err = answer.Envelope.Open(answer.Key, exod.ResultKind, &signed); v.AnyExod && n == 1 { // it was handed nothing
+		r.Salt, r.report.Salt, r.report.ValuesSHA = out.Salt, out.Salt, signed.ValuesSHA
+	}
+	if err == nil && (signed.Run != v.Run || signed.Step != step.Step ||
 		signed.PlanSHA != *v.PlanSHA || signed.Exit != *step.Exit || signed.ValuesSHA != r.report.ValuesSHA || signed.OutputSHA != exod.OutputSHA(r.Salt, out.Stdout)) {
 		err = errors.New("it is for another step, other values or other output")
 	}

@@ -99,9 +99,10 @@ const (
 
 // Remote is a node that is reached over HTTP. Close it after use.
 type Remote struct {
-	URL   string
-	Token string
-	Key   ed25519.PrivateKey // if set, signs a new bearer for each request, in place of Token
+	URL    string
+	Token  string
+	Key    ed25519.PrivateKey // if set, signs a new bearer for each request, in place of Token
+	Tenant string             // in which a team knows Key; a token names its own
 
 	http   *http.Client
 	socket *websocket.Conn
@@ -260,13 +261,13 @@ func (r *Remote) TokenSHA() string {
 	if r.Key != nil {
 		return govern.KeyDigest(r.Key.Public().(ed25519.PublicKey))
 	}
-	return govern.Digest(r.Token)
+	return govern.TokenDigest(r.Token)
 }
 
 func (r *Remote) bearer() string {
 	if r.Key != nil {
 		signed, _ := govern.SignBearer(r.Key, time.Now()) // it holds nothing that JSON cannot
-		return "Bearer " + signed
+		return "Bearer " + govern.Qualify(r.Tenant, signed)
 	}
 	if r.Token == "" {
 		return ""
