@@ -112,6 +112,7 @@ func (in *inquiry) hit(ctx context.Context, seq uint64, q *question) (*Hit, erro
 }
 
 func (in *inquiry) withhold(seq uint64) {
+	in.damaged = append(in.damaged, seq)
 	in.degrade("chain", "row %d does not match the chain, and was left out; run `steer doctor`", seq)
 }
 

@@ -37,6 +37,7 @@ type Sight struct {
 	Tenant  string
 	Subject func(subject string) bool // cheap; not asked about ""
 	Path    func(path string) bool    // dear, and nil until a search has met a path that is closed
+	Damaged []uint64                  // rows that have failed their check, and count as ended
 }
 
 // Entry is what an index knows of a record. Its strings last until the index is closed.
@@ -67,9 +68,10 @@ type Pool struct {
 	Candidates []*Candidate
 	Size       int // of the whole collection, whatever the filter
 	MeanLength float64
-	Found      []int   // for each term, how many records have it
-	Mean       float64 // of all the records' cosines
-	Spread     float64 // their standard deviation
+	Found      []int    // for each term, how many records have it
+	Mean       float64  // of all the records' cosines
+	Spread     float64  // their standard deviation
+	Damaged    []uint64 // rows that were not searched, as their text could not be read
 }
 
 // Candidate is a record as seen by one Probe.

@@ -46,11 +46,12 @@ type Searcher struct {
 type inquiry struct {
 	Searcher
 	Request
-	filter Filter
-	access *memory.Access
-	sight  Sight
-	index  Index
-	answer Answer
+	filter  Filter
+	access  *memory.Access
+	sight   Sight
+	index   Index
+	answer  Answer
+	damaged []uint64 // rows that have failed their check
 }
 
 // errClosed means that a path which STORE.yaml closes to the reader has had a say in the answer.
@@ -95,10 +96,14 @@ func (in *inquiry) run(ctx context.Context, work func() error) (err error) {
 			return err
 		}
 		in.answer = Answer{Items: []Hit{}, Degraded: []string{}}
-		if err = errors.Join(work(), in.index.Close()); !errors.Is(err, errClosed) || in.sight.Path != nil {
+		switch err = errors.Join(work(), in.index.Close()); {
+		case errors.Is(err, errClosed) && in.sight.Path == nil:
+			in.sight.Path = in.isOpen
+		case err == nil && in.damaged != nil && in.sight.Damaged == nil: // or their neighbours would be found through them
+			in.sight.Damaged = in.damaged
+		default:
 			return err
 		}
-		in.sight.Path = in.isOpen
 	}
 }
 
@@ -132,6 +137,9 @@ func (in *inquiry) search(ctx context.Context, wanted func(*question, *ranked) b
 	pool, err := in.index.Search(ctx, Probe{Terms: q.terms, Vector: q.vector, Filter: in.filter, ByTerms: 2 * MaxLimit, ByVector: MaxLimit})
 	if err != nil {
 		return err
+	}
+	for _, seq := range pool.Damaged {
+		in.withhold(seq)
 	}
 	list := rank(q, pool, in.Embeddings != nil)
 	if in.Explain {

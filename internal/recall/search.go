@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"steersman/internal/recall/words"
@@ -17,6 +18,7 @@ type view struct {
 	thread        []uint32
 	before, after []uint32 // the live neighbour in the thread, or none
 	count, words  int
+	damaged       []uint64
 
 	model        map[digest][]byte // an endpoint's vectors, once Embed has them all
 	releaseModel func()
@@ -48,11 +50,21 @@ func (x *files) look(sight Sight) {
 			dead[record] = true
 		}
 	}
+	damaged := map[uint64]bool{}
+	for _, s := range x.segments {
+		for _, seq := range slices.Concat(s.Unread, sight.Damaged) {
+			damaged[seq] = true
+		}
+	}
 	latest := numbers() // of each thread, plus one
 	for record, e := range x.entries() {
 		x.admitted[record] = e.label(atTenant) == sight.Tenant && (e.u32(atSubject) == 0 || sight.Subject(e.label(atSubject))) &&
 			(sight.Path == nil || sight.Path(strings.Clone(e.label(atPath))))
 		if dead[record] || !x.admitted[record] {
+			continue
+		}
+		if len(damaged) > 0 && damaged[e.u64(atSeq)] {
+			x.damaged = append(x.damaged, e.u64(atSeq))
 			continue
 		}
 		thread := e.u32(atThread)
@@ -111,7 +123,7 @@ func (x *files) List(_ context.Context, f Filter, visit func(Entry)) error {
 
 // Search implements Index.
 func (x *files) Search(_ context.Context, p Probe) (Pool, error) {
-	pool := Pool{Size: x.count, MeanLength: max(1, float64(x.words)/float64(max(x.count, 1))), Found: make([]int, len(p.Terms))}
+	pool := Pool{Size: x.count, MeanLength: max(1, float64(x.words)/float64(max(x.count, 1))), Found: make([]int, len(p.Terms)), Damaged: x.damaged}
 	type posting struct {
 		record uint32
 		count  uint16
