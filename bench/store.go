@@ -18,12 +18,22 @@ import (
 
 func init() { suites["store"] = storeSuite }
 
-func storeSuite(b *bench) {
-	// The stores that this process fills must belong to the throw-away home too.
+// atHome makes the stores that this process fills belong to the throw-away home too.
+func (b *bench) atHome() (leave func()) {
+	before := map[string]string{}
 	for variable, folder := range map[string]string{"XDG_CONFIG_HOME": ".config", "XDG_STATE_HOME": ".local/state", "XDG_CACHE_HOME": ".cache"} {
-		defer os.Setenv(variable, os.Getenv(variable))
+		before[variable] = os.Getenv(variable)
 		must(os.Setenv(variable, filepath.Join(b.root, "home", folder)))
 	}
+	return func() {
+		for variable, value := range before {
+			must(os.Setenv(variable, value))
+		}
+	}
+}
+
+func storeSuite(b *bench) {
+	defer b.atHome()()
 	b.durablePuts()
 
 	empty, memories, large := b.fillStore("empty", 0, 0), b.fillStore("memories", 10_000, 1), b.fillStore("large", 1_000_000, 50)
@@ -67,13 +77,19 @@ func (b *bench) fillStore(name string, rows, every int) string {
 	dir := b.folder("store-" + name)
 	store, err := ledger.Create(dir)
 	must(err)
+	b.fill(store, rows, every)
+	return dir
+}
+
+// fill adds such rows to a store, and closes it.
+func (b *bench) fill(store *ledger.Store, rows, every int) {
 	var batch []ledger.Entry
 	for n := range rows {
 		entry := ledger.Entry{Actor: "bench", Op: "put", Path: memoryPath(n), Extra: map[string]string{"kind": "fact"}, Body: memoryBody(n)}
 		if n%every != 0 {
 			entry.Op, entry.Path = "run.step", fmt.Sprintf("meta/runs/%08x.json", uint32(n)*2654435761)
 		}
-		if batch = append(batch, entry); len(batch) == 1000 {
+		if batch = append(batch, entry); len(batch) == 1000 || n == rows-1 {
 			_, err := store.Append(context.Background(), nil, batch...)
 			must(err)
 			batch = batch[:0]
@@ -81,7 +97,6 @@ func (b *bench) fillStore(name string, rows, every int) string {
 	}
 	must(store.Close())
 	b.run(b.root, "sync")
-	return dir
 }
 
 // durablePuts times a burst of puts to their acknowledgements. The copies follow

@@ -46,7 +46,7 @@ func TestBrowserTakesATaskThroughItsGates(t *testing.T) {
 	w.steer("ship", id, "--agent-cmd", first).exits(3)
 	b.sees("Never refund more").until(`document.title.startsWith("(1)")`).press("j\r").sees("failed before, passes now")
 	b.inspect("review")
-	b.look(1440, 1320, "light")
+	b.look(1440, 1400, "light")
 	b.save("readme")
 	b.look(1440, 900, "light")
 
@@ -83,17 +83,12 @@ func TestBrowserTakesATaskThroughItsGates(t *testing.T) {
 func TestBrowserSignsOnlyWhatItShowed(t *testing.T) {
 	w, chip := newGated(t, 1), fixtureChip(t)
 	b := w.serveConsole().browse()
+	w.write("tests/old.sh", "true\n")
+	b.enrol(w)
 	w.workByHand(1)
-	w.git("rm", "-qf", "tests/list.sh")
+	w.git("rm", "-q", "tests/old.sh")
 	w.steer("task", "submit", taskID(1)).exits(1).says("F04")
 	review := "review/" + taskID(1)
-
-	// With no passkey, the page gives a command.
-	b.open(review).press("w").at("#reason").press("it isn't needed\r").sees("steer waive").press(kb.Escape)
-	w.git("stash", "-qu")
-	b.enrol(w)
-	w.git("stash", "pop", "-q")
-	w.steer("task", "submit", taskID(1)).exits(1)
 	b.open(review).inspect("review-refused")
 	b.press("w").at("#reason").press("the feature's test covers it\r").signs("approved (waiver)").sees("Waived F04")
 	b.open(review).sees("F04 waived")
@@ -159,6 +154,7 @@ func TestBrowserPages(t *testing.T) {
 			t.Errorf("%s: %s", name, b.eval("document.body.innerText"))
 		}
 	}
+	b.open("review/"+taskID(3)).press("r").at("#reason").press("it isn't right\r").sees("steer reject " + taskID(3)).inspect("no-passkey")
 	b.open("catalog").press("j\r").sees("Blueprint").until(`document.querySelector(".blueprint").naturalWidth`).inspect("skill")
 	b.press("?").sees("Next untested line").inspect("keys")
 	b.press(kb.Escape).press("gm").sees("The newest").press("/timetable\r").sees("The best matches").press("j\r").sees("As of row")

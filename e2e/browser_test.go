@@ -8,13 +8,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // tab is a page of the console in headless Chromium, with a virtual authenticator.
@@ -123,7 +126,18 @@ func (b *tab) at(selector string) *tab {
 // press types keys; "\r" is Enter. The tests have no mouse.
 func (b *tab) press(keys string) *tab {
 	b.t.Helper()
-	return b.do(chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		if len(events) == 3 { // as from a keyboard, the character is part of the press, which a page can cancel
+			events[0].Text = events[1].Text
+			events = slices.Delete(events, 1, 2)
+		}
+		for _, event := range events {
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event)
+			must(b.t, err)
+		}
+	}
+	return b
 }
 
 // tabTo presses Tab until the focus is on such an element.

@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"steersman/internal/app"
 	"steersman/internal/chip"
@@ -61,6 +63,14 @@ type step struct {
 	err error
 }
 
+// word quotes s for a shell, unless it needs none.
+func word(s string) string {
+	if s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r != '-' && (r >= utf8.RuneSelf || !wordByte(byte(r))) }) {
+		return s
+	}
+	return chip.Quote(s)
+}
+
 // plan returns the operation that carries d out, and the same as a command.
 func (d decision) plan() (run func(context.Context, *app.Session) (step, error), command string, err error) {
 	progress := func(p *ship.Progress, err error) (step, error) {
@@ -69,7 +79,7 @@ func (d decision) plan() (run func(context.Context, *app.Session) (step, error),
 		}
 		return step{Said: cmp.Or(p.Said, "Signed."), Next: p.Next}, nil
 	}
-	id, reason := chip.Quote(d.ID), ship.WithComments(d.Reason, d.Comments)
+	id, reason := word(d.ID), ship.WithComments(d.Reason, d.Comments)
 	flag := func(on bool, name string) string { return map[bool]string{true: " " + name}[on] }
 	switch both := d.Action == "both"; {
 	case both || d.Action == "approve":
@@ -89,7 +99,7 @@ func (d decision) plan() (run func(context.Context, *app.Session) (step, error),
 				return step{}, err
 			}
 			return step{Said: "Waived " + d.Finding + ".", Next: waived.Next}, nil
-		}, "steer waive " + chip.Quote(d.Finding) + " " + id + " --reason " + chip.Quote(reason), nil
+		}, "steer waive " + word(d.Finding) + " " + id + " --reason " + chip.Quote(reason), nil
 	}
 	return nil, "", fault.Input("%q is not approve, both, reject or waive", d.Action)
 }
