@@ -283,7 +283,7 @@ func (k *Keeper) statement(subject verdict.Subject, decision verdict.Decision, r
 // settle records v, and then makes the files show chain.
 func (k *Keeper) settle(ctx context.Context, v verdict.Verdict, chain Chain) error {
 	record := v.Record("policy", fmt.Sprintf("version %d", len(k.Chain)), fmt.Sprintf("version %d", len(chain)))
-	err := k.pin(ctx, k.Ledger, record.Entry(stream), chain)
+	err := k.pin(ctx, k.Ledger, record.Entry(Stream), chain)
 	if errors.Is(err, ledger.ErrConflict) {
 		return fault.Refuse("the policy changed while you were signing").Next("run the command again")
 	}

@@ -12,8 +12,8 @@ import (
 	"steersman/internal/verdict"
 )
 
-// stream holds, in each row's body, the chain as this store last trusted it.
-const stream = "meta/policy.json"
+// Stream holds, in each row's body, the chain as this store last trusted it.
+const Stream = "meta/policy.json"
 
 // Files is the policy's two files in one checkout or revision; nil if absent.
 type Files struct{ Policy, Signed []byte }
@@ -141,7 +141,7 @@ func peek(ctx context.Context, files Files, l ledger.Ledger) (*InForce, error) {
 	if l == nil {
 		return Resolve(nil, files)
 	}
-	last, err := l.Last(ctx, stream, ledger.Latest)
+	last, err := l.Last(ctx, Stream, ledger.Latest)
 	if err != nil {
 		return nil, err
 	}
@@ -165,8 +165,8 @@ func peek(ctx context.Context, files Files, l ledger.Ledger) (*InForce, error) {
 
 // pin makes chain the one that the store trusts.
 func (f *InForce) pin(ctx context.Context, l ledger.Ledger, entry ledger.Entry, chain Chain) error {
-	entry.Path, entry.Body = stream, chain.Marshal()
-	rows, err := l.Append(ctx, ledger.Expect{stream: f.pinned}, entry)
+	entry.Path, entry.Body = Stream, chain.Marshal()
+	rows, err := l.Append(ctx, ledger.Expect{Stream: f.pinned}, entry)
 	if err == nil {
 		f.pinned = rows[0].Seq
 	}

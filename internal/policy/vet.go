@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"strings"
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
@@ -14,21 +13,18 @@ import (
 // Pinned returns the policy that a ledger trusts, for a node that has no checkout.
 func Pinned(ctx context.Context, l ledger.Ledger) (*InForce, error) { return peek(ctx, Files{}, l) }
 
-// Vet refuses an entry, from someone else's machine, that would have the ledger
+// Vet refuses an entry for Stream, from someone else's machine, that would have the ledger
 // trust a chain which its approvers did not sign. Only with newRoot may a key
 // take the place of a lost one. It adds to expect what it has read.
 func Vet(ctx context.Context, l ledger.Ledger, entry ledger.Entry, newRoot bool, expect ledger.Expect) error {
-	if !strings.EqualFold(entry.Path, stream) {
-		return nil
-	}
 	f, err := Pinned(ctx, l)
 	if err != nil {
 		return err
 	}
-	if seen, ok := expect[stream]; ok && seen != f.pinned {
+	if seen, ok := expect[Stream]; ok && seen != f.pinned {
 		return ledger.ErrConflict
 	}
-	expect[stream] = f.pinned
+	expect[Stream] = f.pinned
 	offered, err := ParseChain(entry.Body)
 	if err != nil {
 		return err
@@ -38,6 +34,8 @@ func Vet(ctx context.Context, l ledger.Ledger, entry ledger.Entry, newRoot bool,
 	switch extends := shared == len(f.Chain); {
 	case err != nil:
 		return err
+	case len(offered) == 0:
+		return fault.Input("that is no signed policy")
 	case len(f.Chain) == 0, extends && (len(roots) == 0 || newRoot), shared < len(offered) && f.vouches(entry, offered):
 		return nil
 	case extends:
