@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"steersman/internal/evidence"
-	"steersman/internal/fault"
 	"steersman/internal/ledger"
 )
 
@@ -20,30 +18,60 @@ type Kind string
 
 // The kinds, with the field that each uses.
 const (
-	Start     Kind = "loop.start"     // Contract
+	Start     Kind = "loop.start"     // Contract; for a goal Origin, with Lease, Course, and Reason if its verifier is unfit
 	Take      Kind = "loop.claim"     // Claim; Ousts if the holder is known to be dead
 	Release   Kind = "loop.release"   //
 	Attempt   Kind = "loop.attempt"   //
+	Prove     Kind = "loop.prove"     // Proof
 	Offer     Kind = "loop.offer"     // Candidate
 	Observe   Kind = "loop.observe"   // Observation
+	Sense     Kind = "loop.sense"     // Reading
+	Steer     Kind = "loop.move"      // Move and Reason, and Strategy if there is a new one
+	Stick     Kind = "loop.stuck"     // Alarm
 	Pause     Kind = "loop.wait"      // Wait
-	Approve   Kind = "loop.approve"   // Verdict and Candidate
-	Resume    Kind = "loop.resume"    //
-	Complete  Kind = "loop.complete"  //
+	Resume    Kind = "loop.resume"    // Reason
+	Approve   Kind = "loop.approve"   // Verdict and Candidate; for a goal, Decision
+	Propose   Kind = "loop.propose"   // Amendment
+	Amend     Kind = "loop.amend"     // Decision
+	Decline   Kind = "loop.decline"   // Decision, or Reason if the question was withdrawn
+	Diverge   Kind = "loop.diverge"   //
+	Rebind    Kind = "loop.rebind"    // Origin
+	Remark    Kind = "loop.remark"    // Reason
+	CloseOut  Kind = "loop.closeout"  // Closeout
+	Succeed   Kind = "loop.succeed"   // Revision
+	Block     Kind = "loop.block"     // Reason
+	Complete  Kind = "loop.complete"  // for a goal, the Candidate that stands in its checkout
 	Supersede Kind = "loop.supersede" // Reason
 )
 
 // Event is one step of a loop.
 type Event struct {
 	Kind        Kind         `json:"-"`
+	At          time.Time    `json:"at,omitzero"`     // Do sets it
+	By          string       `json:"by,omitempty"`    // the child loop whose worker asks, if one does
 	Fence       uint64       `json:"fence,omitempty"` // of the writer's claim, if it holds one
 	Contract    *Contract    `json:"contract,omitempty"`
+	Origin      *Origin      `json:"origin,omitempty"`
+	Course      *Course      `json:"course,omitempty"` // of an earlier loop with the same verifier
 	Claim       *Claim       `json:"claim,omitempty"`
 	Ousts       bool         `json:"ousts,omitempty"`
 	Candidate   string       `json:"candidate,omitempty"`
+	Proof       *Proof       `json:"proof,omitempty"`
 	Observation *Observation `json:"observation,omitempty"`
+	Reading     *Reading     `json:"reading,omitempty"`
+	Move        Move         `json:"move,omitempty"`
+	Strategy    *Strategy    `json:"strategy,omitempty"`
+	Alarm       *Alarm       `json:"alarm,omitempty"`
 	Wait        *Wait        `json:"wait,omitempty"`
 	Verdict     string       `json:"verdict,omitempty"`
+	Amendment   *Amendment   `json:"amendment,omitempty"`
+	Decision    *Decision    `json:"decision,omitempty"`
+	Child       *Child       `json:"child,omitempty"`
+	Lease       *Lease       `json:"lease,omitempty"`
+	Report      *Report      `json:"report,omitempty"`
+	Closeout    *Closeout    `json:"closeout,omitempty"`
+	Lesson      *Lesson      `json:"lesson,omitempty"`
+	Revision    int          `json:"revision,omitempty"`
 	Reason      string       `json:"reason,omitempty"`
 	Turn        *Turn        `json:"turn,omitempty"`
 }
@@ -51,99 +79,62 @@ type Event struct {
 // ErrFenced means that the writer's claim has ended or been taken over.
 var ErrFenced = errors.New("the claim on this work has ended")
 
+// Prefix starts the name of every loop's stream.
+const Prefix = "meta/loops/"
+
 // Stream names a loop's rows in the ledger.
-func Stream(id string) string { return "meta/loops/" + id + ".json" }
+func Stream(id string) string { return Prefix + id + ".json" }
 
 // Do applies e if the rules allow it, and returns the row that records it.
 func (l *Loop) Do(id, actor string, now time.Time, e Event) (ledger.Entry, error) {
-	if err := l.allows(e, now); err != nil {
+	e.At = now.UTC().Truncate(time.Millisecond)
+	if err := l.allows(id, e, now); err != nil {
 		return ledger.Entry{}, err
 	}
 	l.apply(e)
 	return ledger.Entry{Actor: actor, Op: string(e.Kind), Path: Stream(id), Extra: e}, nil
 }
 
-// Reduce folds one row of the loop's stream into l.
-func Reduce(l *Loop, row ledger.Row) error {
-	e := Event{Kind: Kind(row.Op)}
+// Read returns the event that a row records.
+func Read(row ledger.Row) (Event, error) {
+	e := Event{Kind: Kind(row.Op), At: time.Unix(0, row.Time).UTC()}
 	err := json.Unmarshal(row.Extra, &e)
 	if err := cmp.Or(err, e.whole()); err != nil {
-		return fmt.Errorf("row %d: %w", row.Seq, err)
+		return e, fmt.Errorf("row %d: %w", row.Seq, err)
 	}
-	l.apply(e)
-	return nil
+	return e, nil
+}
+
+// Reduce folds one row of the loop's stream into l.
+func Reduce(l *Loop, row ledger.Row) error {
+	e, err := Read(row)
+	if err == nil {
+		l.apply(e)
+	}
+	return err
 }
 
 func (e Event) whole() error {
-	if e.Kind == Start && e.Contract == nil || e.Kind == Take && e.Claim == nil ||
-		e.Kind == Observe && e.Observation == nil || e.Kind == Pause && e.Wait == nil {
+	if e.Kind == Start && e.Contract == nil || e.Kind == Take && e.Claim == nil || e.Kind == Prove && e.Proof == nil ||
+		e.Kind == Observe && e.Observation == nil || e.Kind == Sense && e.Reading == nil || e.Kind == Stick && e.Alarm == nil ||
+		e.Kind == Pause && e.Wait == nil || e.Kind == Propose && e.Amendment == nil || e.Kind == Amend && e.Decision == nil ||
+		e.Kind == Rebind && e.Origin == nil || e.Kind == CloseOut && e.Closeout == nil || e.Kind == Renew && e.Lease == nil ||
+		(e.Kind == Spawn || e.Kind == Admit || e.Kind == Dismiss) && e.Child == nil || (e.Kind == Submit || e.Kind == Quarantine) && e.Report == nil {
 		return fmt.Errorf("the event %s is incomplete", e.Kind)
 	}
 	return nil
 }
 
-func (l *Loop) allows(e Event, now time.Time) error {
-	if err := e.whole(); err != nil {
-		return err
-	}
-	if e.Fence != 0 && (l.Claim == nil || l.Claim.Fence != e.Fence) {
-		return fault.Refuse("%w", ErrFenced)
-	}
-	switch {
-	case e.Kind == Start && l.Open() && l.State != Designing:
-		return fault.Refuse("the loop is open already")
-	case e.Kind == Start:
-		return nil
-	case !l.Open():
-		return fault.Refuse("the loop is not open")
-	case l.State == Designing && e.Kind != Supersede:
-		return fault.Refuse("the contract lacks: %s", strings.Join(l.Contract.Missing(), ", "))
-	}
-	held := l.Claim != nil && now.Before(l.Claim.Expires) && e.Fence == 0
-	if held && !e.Ousts && slices.Contains([]Kind{Take, Release, Attempt, Offer, Observe, Complete}, e.Kind) {
-		return fault.Refuse("it is claimed by %s on %s until %s", l.Claim.Holder, l.Claim.Host, l.Claim.Expires.Format(time.RFC3339))
-	}
-	if e.Turn != nil {
-		return l.allowsTurn(e)
-	}
-	switch e.Kind {
-	case Attempt:
-		if l.Waiting() {
-			return fault.Wait("the loop waits on %s", l.Wait.On)
-		}
-		if limit := l.Spent(); limit != "" {
-			return fault.Refuse("the budget of %s is spent", limit)
-		}
-	case Observe:
-		if l.State != Verifying || e.Observation.Candidate != l.Candidate {
-			return fault.Refuse("the evidence is not about the work that awaits its check")
-		}
-	case Pause:
-		if !slices.Contains([]State{WaitingHuman, WaitingTime, WaitingEvent}, e.Wait.State) ||
-			e.Wait.On == "" || e.Wait.State == WaitingTime && e.Wait.Until.IsZero() {
-			return fault.Input("a wait must say what ends it")
-		}
-	case Resume:
-		if l.Waiting() && now.Before(l.Wait.Until) && l.State == WaitingTime {
-			return fault.Refuse("the loop waits until %s", l.Wait.Until.Format(time.RFC3339))
-		}
-	case Approve:
-		if e.Candidate != l.Candidate || !l.Green() {
-			return fault.Refuse("the verdict is not about work that has passed its check")
-		}
-	case Complete:
-		return l.Finished()
-	}
-	return nil
-}
-
 func (l *Loop) apply(e Event) {
+	l.Worked = l.workedBy(e.At)
 	l.Owner.applyTurn(e)
 	switch e.Kind {
 	case Start:
-		*l = Loop{State: Active, Contract: *e.Contract, Fence: l.Fence}
-		if len(l.Contract.Missing()) > 0 {
+		*l = Loop{Contract: *e.Contract, Fence: l.Fence, Origin: e.Origin, Lease: e.Lease, Unfit: e.Reason, Revision: 1, Amended: 1, Started: e.At}
+		if l.Course = *cmp.Or(e.Course, &Course{}); len(l.Contract.Missing()) > 0 || l.Unfit != "" {
 			l.State = Designing
+		} else {
+			l.State = Active
 		}
 	case Take:
 		claim := *e.Claim
@@ -157,7 +148,12 @@ func (l *Loop) apply(e Event) {
 	case Attempt:
 		l.State = Active
 		l.Attempts++
+	case Prove:
+		l.Proofs = append(slices.Clip(l.Proofs), *e.Proof)
 	case Offer:
+		if l.Decided != nil && l.Decided.On == ForVerdict && e.Candidate != l.Candidate {
+			l.Decided = nil // it was about other work
+		}
 		l.State, l.Wait, l.Candidate = Verifying, nil, e.Candidate
 	case Observe:
 		l.State, l.Last = Active, e.Observation
@@ -167,18 +163,82 @@ func (l *Loop) apply(e Event) {
 		case evidence.Fail:
 			l.Failures++
 		}
+	case Sense:
+		l.sense(*e.Reading, e.At)
+	case Steer:
+		l.Course.steer(e)
+	case Stick:
+		l.Course.stick(*e.Alarm)
 	case Pause:
-		l.State, l.Wait = e.Wait.State, e.Wait
+		if l.State, l.Wait = e.Wait.State, e.Wait; e.Wait.For == ForRisk {
+			l.Risk = e.Wait.On
+		}
+	case Resume:
+		l.wake()
 	case Approve:
 		approved := map[string]string{}
 		maps.Copy(approved, l.Approved) // copies of l must not share it
 		approved[e.Verdict] = e.Candidate
-		l.State, l.Wait, l.Approved = Active, nil, approved
-	case Resume:
-		l.State, l.Wait = Active, nil
+		l.Approved, l.Decided = approved, e.Decision
+		l.wake()
+	case Propose:
+		l.Proposed = e.Amendment
+		l.State, l.Wait = WaitingHuman, &Wait{State: WaitingHuman, On: "the owner's verdict on a change of the contract", For: ForAmendment}
+	case Amend:
+		l.amend(e)
+	case Decline:
+		l.Proposed, l.Decided = nil, cmp.Or(e.Decision, l.Decided)
+		l.wake()
+	case Diverge:
+		l.State = Recovering
+	case Rebind:
+		if l.Origin, l.Last, l.State = e.Origin, nil, Active; l.Waiting() {
+			l.State = l.Wait.State
+		}
+	case CloseOut:
+		l.Closeout = e.Closeout
+	case Succeed:
+		l.Revision++
+		l.wake()
+	case Block:
+		l.State, l.Wait = Blocked, nil
 	case Complete:
 		l.State, l.Wait, l.Claim = Completed, nil, nil
 	case Supersede:
-		l.State, l.Wait, l.Claim = Superseded, nil, nil
+		l.State, l.Wait, l.Claim, l.Proposed, l.Children = Superseded, nil, nil, nil, nil
+	case Spawn, Admit, Dismiss, Renew, Submit, Quarantine:
+		l.applyFamily(e)
+	case Remark, Own, Leave, Hold, Unverified:
+	default:
+		l.Unknown = string(e.Kind)
 	}
+	if l.Updated = e.At; e.Kind != Sense && e.Text() != "" {
+		l.Journal = last(l.Journal, Note{e.At, e.Text()}, keptNotes)
+	}
+}
+
+// wake ends a wait, unless a risk still holds the loop.
+func (l *Loop) wake() {
+	if l.State, l.Wait = Active, nil; l.Risk != "" {
+		l.State, l.Wait = WaitingHuman, &Wait{State: WaitingHuman, On: l.Risk, For: ForRisk}
+	}
+}
+
+// amend puts the proposed contract in force. No evidence or verdict outlives it.
+func (l *Loop) amend(e Event) {
+	a := cmp.Or(l.Proposed, &Amendment{Contract: l.Contract})
+	if a.Pins != nil && l.Origin != nil {
+		origin := *l.Origin
+		origin.Pins = *a.Pins
+		l.Origin, l.Proofs, l.Course.Best, l.Course.Tried = &origin, nil, nil, nil
+	}
+	l.Revision++
+	l.Contract, l.Amended, l.Decided = a.Contract, l.Revision, e.Decision
+	l.Proposed, l.Risk, l.Last, l.Approved = nil, "", nil, nil
+	l.wake()
+}
+
+// last returns a new list of the latest items, with one more.
+func last[T any](items []T, item T, most int) []T {
+	return append(slices.Clone(items[max(0, len(items)+1-most):]), item)
 }

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"cmp"
+	"slices"
 
 	"steersman/internal/fault"
 )
@@ -32,6 +33,7 @@ type Owner struct {
 	Holds        int    `json:"holds,omitempty"`      // refused stops since the last one that went through
 	Delivery     string `json:"delivery,omitempty"`   // of the last refused stop
 	Unverified   string `json:"unverified,omitempty"` // the work on which a stop last went through unverified
+	Former       string `json:"former,omitempty"`     // the lead that handed off, and may no longer act
 }
 
 // Vacant reports whether a conversation may take the loop up just by working on it.
@@ -53,6 +55,9 @@ func (l *Loop) Stop(turn Turn, candidate, gap string) (events []Event, refuse bo
 }
 
 func (l *Loop) allowsTurn(e Event) error {
+	if !slices.Contains([]Kind{Own, Leave, Hold, Unverified}, e.Kind) {
+		return fault.Refuse("%s is no event of a conversation", e.Kind)
+	}
 	if e.Kind != Own && e.Turn.Conversation != l.Owner.Conversation {
 		return fault.Refuse("another conversation has taken the loop up")
 	}
@@ -64,14 +69,16 @@ func (o *Owner) applyTurn(e Event) {
 	turn := cmp.Or(e.Turn, &Turn{})
 	switch e.Kind {
 	case Own:
-		*o = Owner{Conversation: turn.Conversation}
+		*o = Owner{Conversation: turn.Conversation, Former: o.Former}
+	case Succeed:
+		*o = Owner{Former: o.Conversation}
 	case Leave:
 		o.Left = true
 	case Hold:
 		o.Holds, o.Delivery, o.Left = o.Holds+1, turn.Delivery, false
 	case Unverified:
 		o.Holds, o.Unverified = 0, e.Candidate
-	case Attempt, Pause:
+	case Attempt, Pause, Propose, Submit:
 		o.Holds, o.Unverified = 0, ""
 	}
 }

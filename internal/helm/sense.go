@@ -1,0 +1,321 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"steersman/internal/check"
+	"steersman/internal/check/report"
+	"steersman/internal/evidence"
+	"steersman/internal/fault"
+	"steersman/internal/git"
+	"steersman/internal/loop"
+	"steersman/internal/sandbox"
+)
+
+const (
+	fewNames  = 8   // of tests or files, in a reading
+	keptTests = 100 // in a proof
+)
+
+// sensor runs a goal's verifier.
+type sensor struct {
+	*loop.Loop
+	o     *git.Objects
+	terms check.Request
+	tree  string // the work as it stands
+	// guards says that another command fails, so one that passes only guards what already holds.
+	guards bool
+}
+
+// sensor hashes the work. A child's is its scope, on the files that it began with.
+func (r *run) sensor(ctx context.Context) (*sensor, error) {
+	s, err := r.wholeSensor(ctx)
+	if err != nil || r.Lease == nil {
+		return s, err
+	}
+	changes, err := edits(ctx, s.o, r.Origin.Tree, s.tree)
+	if err != nil {
+		return nil, err
+	}
+	own := map[string]git.Entry{}
+	for file, change := range changes {
+		if r.Contract.InScope(file) {
+			own[file] = change.New
+		}
+	}
+	s.tree, err = edit(ctx, s.o, r.Origin.Tree, own)
+	return s, err
+}
+
+// wholeSensor hashes all of the loop's checkout.
+func (r *run) wholeSensor(ctx context.Context) (*sensor, error) {
+	checkout := r.checkout(ctx)
+	if checkout == nil {
+		return nil, fault.Refuse("the checkout of %s is gone", r.id).Next("steer loop resume %s", r.id)
+	}
+	state := r.Loop
+	s, _, err := r.h.newSensor(ctx, checkout, &state)
+	if err == nil && !s.o.Has(ctx, r.Origin.Pins.Tree) {
+		return nil, fault.Refuse("the files that %s began with were kept in .git/steer, and are gone", r.id).Next("%s, and start again", r.WayOut(r.id))
+	}
+	return s, err
+}
+
+// newSensor also returns the checkout's head, or "". A loop with no origin yet stands on that.
+func (h *Helm) newSensor(ctx context.Context, checkout *git.Repo, l *loop.Loop) (s *sensor, head string, err error) {
+	s = &sensor{Loop: l}
+	if s.o, err = h.Objects(ctx); err != nil {
+		return nil, "", err
+	}
+	if head, err = checkout.Lookup(ctx, "HEAD"); err != nil {
+		return nil, "", err
+	}
+	if s.tree, err = s.o.Snapshot(ctx, checkout.Root, cmp.Or(head, s.o.EmptyTree())); err != nil {
+		return nil, "", err
+	}
+	s.terms, err = h.Terms(ctx, cmp.Or(l.Origin, &loop.Origin{Commit: head}).Commit, s.tree)
+	s.terms.LendFrom = checkout.Root
+	return s, head, err
+}
+
+// candidate names the work together with all that its check depends on.
+func (s *sensor) candidate() string {
+	return digest(s.tree, s.Amended, s.terms.Grants, s.terms.Checks.Setup, s.terms.Checks.Lend)
+}
+
+func digest(values ...any) string {
+	data, _ := json.Marshal(values) // plain data
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// trial is one run of one command.
+type trial struct {
+	*check.Probed
+	gap   float64
+	value *float64
+	rough bool
+}
+
+// try runs the verifier's command number i on a tree, after another command that may break it.
+func (s *sensor) try(ctx context.Context, i int, tree, breaker string) (t trial, err error) {
+	terms, command := s.terms, s.Contract.Commands[i]
+	if terms.Tree = tree; breaker != "" {
+		command = "(" + breaker + "\n) || exit 126\n" + command
+	}
+	if t.Probed, err = check.Probe(ctx, terms, command); err != nil || t.Result == evidence.Inconclusive {
+		return t, err
+	}
+	if t.Result == evidence.Fail {
+		t.gap, t.Cause = float64(max(len(t.Failed), 1)), fmt.Sprintf("`%s` fails", s.Contract.Commands[i])
+		t.rough = slices.ContainsFunc(t.Failed, func(test evidence.Test) bool {
+			return test.Name == "" && !slices.ContainsFunc(t.Failed, func(other evidence.Test) bool { return other.Suite == test.Suite && other.Name != "" })
+		})
+	}
+	if target := s.Contract.Target; i == 0 && target != nil {
+		if t.value = number(t.Output, target.Metric); t.value == nil {
+			if breaker == "" || t.Result == evidence.Pass {
+				t.Result, t.Cause = evidence.Inconclusive, fmt.Sprintf("`%s` does not print %s", s.Contract.Commands[i], cmp.Or(target.Metric, "a number"))
+			}
+		} else if gap, met := target.Gap(*t.value); !met {
+			t.Result, t.gap, t.Cause = evidence.Fail, gap, fmt.Sprintf("it shows %s, and the target is %s", loop.Number(*t.value), target)
+		}
+	}
+	return t, nil
+}
+
+// number returns the last one in output that follows the label or, failing that, stands before it as its unit.
+func number(output, label string) *float64 {
+	const figure = `(-?(?:\d{1,3}(?:,\d{3})+|\d+|\B\.\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?)`
+	patterns := []string{`(?:^|[^\w.-])` + figure}
+	if quoted := regexp.QuoteMeta(label); label != "" {
+		patterns = []string{`(?i)(?:^|\W)` + quoted + `(?:["']?[ \t]*[:=][ \t]*["']?|[ \t]+)` + figure, `(?i)(?:^|[^\w.-])` + figure + `[ \t]*` + quoted + `(?:\W|$)`}
+		if strings.Contains(label, "/") { // a unit, such as ns/op, has the next measure after it
+			slices.Reverse(patterns)
+		}
+	}
+	for _, pattern := range patterns {
+		if all := regexp.MustCompile(pattern).FindAllStringSubmatch(output, -1); all != nil {
+			if x, err := strconv.ParseFloat(strings.ReplaceAll(all[len(all)-1][1], ",", ""), 64); err == nil && math.Abs(x) < 1e300 {
+				return &x
+			}
+		}
+	}
+	return nil
+}
+
+func names(tests []evidence.Test) (all []string) {
+	for _, test := range tests {
+		if test.Name != "" {
+			all = append(all, test.String())
+		}
+	}
+	return all
+}
+
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+// sighting is a reading with what it rests on.
+type sighting struct {
+	loop.Reading
+	proofs   []loop.Proof
+	evidence []*evidence.Evidence
+	output   string
+	unproven int // commands that pass, and have never been seen to fail
+}
+
+func (s *sensor) proof(i int, t trial, how string) loop.Proof {
+	return loop.Proof{Command: s.Contract.Commands[i], How: how, Tree: t.Tree, Tests: first(names(t.Failed), keptTests)}
+}
+
+// sense runs the whole verifier on the work. At the start, it is itself on trial.
+func (s *sensor) sense(ctx context.Context, baseline bool) (*sighting, error) {
+	m, err := mixOf(ctx, s.o, s.Contract, *s.Origin, s.tree)
+	if err != nil {
+		return nil, err
+	}
+	seen := &sighting{Reading: loop.Reading{Tree: s.tree, Result: evidence.Pass, Gap: new(0.0), Baseline: baseline, Ignored: first(m.ignored, fewNames)}}
+	trials := make([]trial, len(s.Contract.Commands))
+	for i, command := range s.Contract.Commands {
+		if trials[i], err = s.try(ctx, i, m.held, ""); err != nil {
+			return nil, err
+		}
+		if trials[i].Result == evidence.Fail && s.ProofOf(command) == nil && m.held == s.Origin.Tree {
+			seen.proofs = append(seen.proofs, s.proof(i, trials[i], "on the files as they were at the start"))
+		}
+	}
+	s.guards = len(s.Proofs)+len(seen.proofs) > 0
+	var outputs []string
+	for i, t := range trials {
+		if t.Result == evidence.Pass {
+			if t, err = s.confirm(ctx, i, t, m, seen); err != nil {
+				return nil, err
+			}
+		}
+		seen.add(s.Contract.Commands[i], t)
+		outputs = append(outputs, loop.Timeless(t.Output))
+	}
+	seen.Evidence, seen.Seen = digest(seen.evidence), digest(outputs)[:16]
+	if len(s.Contract.Scope) > 0 && s.Lease == nil {
+		changes, err := edits(ctx, s.o, s.Origin.Tree, s.tree)
+		if err != nil {
+			return nil, err
+		}
+		seen.Outside = first(slices.DeleteFunc(slices.Sorted(maps.Keys(changes)), s.Contract.InScope), fewNames)
+		if len(seen.Outside) > 0 && seen.Result == evidence.Pass {
+			seen.Result, seen.Cause, seen.Gap = evidence.Fail, "files outside the scope have changed", new(float64(len(seen.Outside)))
+		}
+	}
+	return seen, nil
+}
+
+func (seen *sighting) add(command string, t trial) {
+	seen.Criteria, seen.evidence = append(seen.Criteria, loop.Finding{Command: command, Result: t.Result}), append(seen.evidence, t.Evidence)
+	seen.Value, seen.Rough, seen.Sandbox = cmp.Or(seen.Value, t.value), seen.Rough || t.rough, t.Sandbox
+	seen.Failing = first(append(seen.Failing, names(t.Failed)...), fewNames)
+	if seen.Result == evidence.Pass || seen.Result == evidence.Fail && t.Result == evidence.Inconclusive {
+		seen.Result, seen.Cause, seen.Log = t.Result, hide(t.Cause), t.Log
+		if t.Result != evidence.Pass {
+			seen.output = strings.TrimSpace(report.Gist(t.Output) + "\n" + sandbox.Explain(t.Denials))
+		}
+	}
+	if t.Result == evidence.Inconclusive {
+		seen.Gap = nil
+	} else if seen.Gap != nil {
+		*seen.Gap += t.gap
+	}
+}
+
+// hide keeps a cause that quotes a command's output fit for the ledger.
+func hide(cause string) string {
+	if loop.Words("", fmt.Sprintf("%.1000s", cause)) != nil {
+		return "its output seems to hold a secret, and is not repeated here"
+	}
+	return fmt.Sprintf("%.400s", cause)
+}
+
+// confirm says whether a command's pass counts: the command has been seen to
+// fail, the tests that failed then have now passed, and so do the maker's own.
+func (s *sensor) confirm(ctx context.Context, i int, t trial, m mix, seen *sighting) (trial, error) {
+	command, passed := s.Contract.Commands[i], names(t.Passed)
+	if m.retest != m.held {
+		again, err := s.try(ctx, i, m.retest, "")
+		if err != nil {
+			return t, err
+		}
+		if again.Result != evidence.Pass {
+			again.Cause = "with the tests as they have been edited, " + again.Cause
+			return again, nil
+		}
+		passed = append(passed, names(again.Passed)...)
+	}
+	proof := s.ProofOf(command)
+	if proof == nil {
+		var err error
+		if proof, err = s.prove(ctx, i, m); err != nil {
+			return t, err
+		}
+		if proof == nil {
+			t.Result, t.Cause, t.Output = evidence.Inconclusive, s.unproven(command), ""
+			seen.unproven++
+			return t, nil
+		}
+		seen.proofs = append(seen.proofs, *proof)
+	}
+	if lost := slices.DeleteFunc(slices.Clone(proof.Tests), func(name string) bool { return slices.Contains(passed, name) }); len(lost) > 0 {
+		t.Result, t.gap, t.Cause = evidence.Fail, float64(len(lost)), "tests that failed before have not run and passed: "+strings.Join(first(lost, fewNames), ", ")
+	}
+	return t, nil
+}
+
+func (s *sensor) unproven(command string) string {
+	switch {
+	case s.Contract.Break != "":
+		return fmt.Sprintf("`%s` has never been seen to fail: --break must succeed, and leave a copy on which it does", command)
+	case s.Contract.Keeps || s.guards:
+		return fmt.Sprintf("`%s` has never been seen to fail, not even with the code destroyed; --break CMD says how to break a copy", command)
+	}
+	return fmt.Sprintf("`%s` has never been seen to fail, so its pass shows nothing; add a test that fails on the code as it was (for work that keeps behaviour there is --refactor)", command)
+}
+
+// prove looks for a sight of a command failing, other than on the work itself.
+func (s *sensor) prove(ctx context.Context, i int, m mix) (_ *loop.Proof, err error) {
+	c := s.Contract
+	keeps := c.Keeps || s.guards
+	type attempt struct{ tree, breaker, how string }
+	var attempts []attempt
+	switch {
+	case c.Break != "":
+		attempts = []attempt{{m.held, c.Break, "on a copy that was broken by `" + c.Break + "`"}}
+	case keeps:
+		tree, err := gutted(ctx, s.o, c, s.Origin.Pins, m.held)
+		if err != nil {
+			return nil, err
+		}
+		attempts = []attempt{{tree, ":", "on a copy whose code was destroyed"}}
+	}
+	if m.oldCode != s.Origin.Tree || s.Amended > 1 {
+		attempts = append(attempts, attempt{m.oldCode, "", "on the code as it was, with the tests as they are"})
+	}
+	for _, a := range attempts {
+		t, err := s.try(ctx, i, a.tree, a.breaker)
+		if err != nil {
+			return nil, err
+		}
+		if t.Result == evidence.Fail {
+			proof := s.proof(i, t, a.how)
+			proof.ByMaker = a.breaker == "" && a.tree != s.Origin.Tree && s.tree != s.Origin.Pins.Tree
+			return &proof, nil
+		}
+	}
+	return nil, nil
+}
