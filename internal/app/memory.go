@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
 	"steersman/internal/progress"
@@ -262,9 +263,15 @@ type VerifiedLog struct {
 func (v VerifiedLog) Outcome() error { return v.damage }
 
 func memoryVerify(ctx context.Context, s *Session, _ None) (VerifiedLog, error) {
-	store, err := s.store(ledger.Open)
+	l, err := s.Ledger()
 	if err != nil {
 		return VerifiedLog{}, err
+	}
+	store, ok := l.(interface {
+		Verify(context.Context) (ledger.Report, error)
+	})
+	if !ok {
+		return VerifiedLog{}, fault.Refuse("this ledger is verified by those who read it").Next("run `steer memory verify` in a clone that is logged in")
 	}
 	report, err := store.Verify(progress.To(ctx, s.Remarks))
 	return VerifiedLog{report.Err() == nil, report.Head, diagnoses(report.Findings), report.Err()}, err

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -41,8 +42,7 @@ var MemoryPurge = offer(anyAgent, define("memory purge", Anyone, memoryPurge))
 
 var _ = onVerdict(matter.Purge, matterKind{
 	current: func(ctx context.Context, p *ship.Project, m *matter.Matter) (matter.Question, error) {
-		e, err := memory.PlanPurge(ctx, p.Ledger, m.About)
-		return purgeQuestion(e, m.Subject["reason"]), err
+		return PurgeQuestion(ctx, p.Ledger, m.About, m.Subject["reason"])
 	},
 	effect: func(ctx context.Context, p *ship.Project, m *matter.Matter) (string, error) {
 		if m.State != matter.Approved {
@@ -65,11 +65,15 @@ func memoryPurge(ctx context.Context, s *Session, in MemoryPurgeIn) (*Purge, err
 	if err != nil {
 		return nil, fmt.Errorf("a purge needs the verdict of a repository's approver: %w", err)
 	}
-	e, err := memory.PlanPurge(ctx, l, in.Path)
-	if err != nil {
+	q, err := PurgeQuestion(ctx, l, in.Path, strings.TrimSpace(in.Reason))
+	if errors.Is(err, ledger.ErrPurged) {
+		said := err.Error()
+		_, err = l.Append(ctx, nil) // finishes a purge that was cut short
+		return &Purge{Matter: matter.ID(matter.Purge, in.Path), State: matter.Used, Said: said}, err
+	} else if err != nil {
 		return nil, err
 	}
-	m, err := matters(p).Require(ctx, s.Reader().Name, purgeQuestion(e, strings.TrimSpace(in.Reason)))
+	m, err := matters(p).Require(ctx, s.Reader().Name, q)
 	switch {
 	case m == nil:
 		return nil, err
@@ -79,6 +83,13 @@ func memoryPurge(ctx context.Context, s *Session, in MemoryPurgeIn) (*Purge, err
 		err = fault.Wait("%w", err).Next("with CYBEROS_STORE set to %s, %s", s.Path(s.Store), fault.HintOf(err))
 	}
 	return &Purge{Matter: m.ID, State: m.State, outcome: err}, nil
+}
+
+// PurgeQuestion states, from the ledger as it is, what an approver must have
+// signed for the memory at path to be purged.
+func PurgeQuestion(ctx context.Context, l ledger.Ledger, path, reason string) (matter.Question, error) {
+	e, err := memory.PlanPurge(ctx, l, path)
+	return purgeQuestion(e, reason), err
 }
 
 // purgeQuestion quotes nothing of the memory: the question stays in the store.

@@ -214,7 +214,7 @@ func (p *plan) add(r *request, time int64) (rows []Row, err error) {
 			return nil, err
 		}
 		if last.seq != version {
-			return nil, fault.Refuse("%s: %w", stream, ErrConflict).Next("try again")
+			return nil, Conflict(stream)
 		}
 	}
 	before := *p
@@ -270,7 +270,7 @@ func (p *plan) recordFor(d *draft) (holding, error) {
 	case err != nil || r.seq > 0:
 		return 0, err
 	case d.verbatim == nil:
-		return 0, fault.Input("a %s row for %s names a body that no earlier row has", d.Op, d.Path)
+		return 0, UnknownBody(d.Row)
 	case d.purged:
 		return erased, nil
 	}
@@ -287,11 +287,7 @@ func (p *plan) refuseClash(path, from string) error {
 		changes := row.Changes()
 		other = changes[len(changes)-1].Path
 	}
-	why := "one would be a folder of the other"
-	if len(other) == len(path) {
-		why = "they differ only in case, which some file systems ignore"
-	}
-	return fault.Input("%s clashes with the memory %s: %s", path, other, why).Next("choose another path, or move that memory")
+	return Clash(path, other)
 }
 
 // commit makes a batch durable. Each request gets its own rows or refusal,

@@ -90,7 +90,7 @@ func (s *Store) writeCopies(ctx context.Context, paths []string) error {
 	if done >= v.Size && paths == nil && doneErr == nil || damage(v.found, Mendable) != nil {
 		return nil
 	}
-	c := copier{s: s, v: v, folders: map[string]bool{".": true}}
+	c := copier{s: s, v: v, failedAt: Latest, folders: map[string]bool{".": true}}
 	if c.root, err = os.OpenRoot(s.dir); err != nil {
 		return err
 	}
@@ -105,8 +105,8 @@ func (s *Store) writeCopies(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	// A copy that cannot be written is reported once, and then left to Repair.
-	return errors.Join(c.failure, s.setMark(copiedFile, c.v.Size, false))
+	// The mark stays before a copy that could not be written, so the next writer tries again.
+	return errors.Join(c.failure, s.setMark(copiedFile, min(c.v.Size, c.failedAt-1), false))
 }
 
 func (s *Store) setMark(name string, seq uint64, sync bool) error {
@@ -160,11 +160,12 @@ func readRegular(path string) ([]byte, error) {
 
 // copier writes the files at the memories' paths as one view has them.
 type copier struct {
-	s       *Store
-	v       *view
-	root    *os.Root
-	folders map[string]bool // known to be folders, and no links
-	failure error
+	s        *Store
+	v        *view
+	root     *os.Root
+	folders  map[string]bool // known to be folders, and no links
+	failure  error
+	failedAt uint64 // the first row whose copy was not written
 }
 
 func (c *copier) catchUp(ctx context.Context, paths []string, done uint64) error {
@@ -236,8 +237,8 @@ func (c *copier) apply(change Change, f *frame) error {
 	if errors.Is(err, errIndex) {
 		return err
 	}
-	if err != nil && c.failure == nil {
-		c.failure = fmt.Errorf("the copy at %s is not: %w", change.Path, err)
+	if err != nil && f.seq < c.failedAt {
+		c.failure, c.failedAt = fmt.Errorf("the copy at %s is not: %w", change.Path, err), f.seq
 	}
 	return nil
 }
@@ -249,7 +250,10 @@ func (c *copier) place(name string, body []byte) error {
 	f, err := c.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		_, err = f.Write(body)
-		return errors.Join(err, f.Close())
+		if err = errors.Join(err, f.Close()); err != nil {
+			return errors.Join(err, c.root.Remove(name)) // or it would pass for an edit
+		}
+		return nil
 	}
 	if !errors.Is(err, fs.ErrExist) {
 		return err

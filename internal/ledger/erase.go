@@ -52,12 +52,8 @@ func (e *exam) planErasure(ctx context.Context) error {
 			}
 		}
 	}
-	switch {
-	case e.erasure.left == 0:
-	case e.lastPurge <= e.claims.vouching().size:
-		e.add(checkBodies, Stale, "a purge was cut short: %s still holds the bytes of %s", packFile, text.Count(e.erasure.left, "version"))
-	default:
-		e.add(checkBodies, Note, "%s still holds the bytes of %s that CyberOS purged; the next write erases them", packFile, text.Count(e.erasure.left, "version"))
+	if e.erasure.left > 0 { // after a crash, or a purge by CyberOS
+		e.add(checkBodies, Note, "%s still holds the bytes of %s; the next write erases them, as does `steer doctor --repair`", packFile, text.Count(e.erasure.left, "purged version"))
 	}
 	return nil
 }

@@ -47,6 +47,9 @@ func Export(ctx context.Context, l Ledger, w io.Writer) (files int, head Head, e
 	if err := damage(e.found, Stale); err != nil {
 		return 0, head, fault.Break("a damaged store is not exported: %w", err)
 	}
+	if e.erasure != nil && e.erasure.left > 0 {
+		return 0, head, fault.Refuse("the store still holds the bytes of a purged memory, so it is not exported").Next("steer doctor --repair")
+	}
 	if copyErr != nil && e.pending > 0 {
 		return 0, head, copyErr
 	}

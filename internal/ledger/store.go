@@ -192,7 +192,10 @@ func (s *Store) create(first *Entry) error {
 	if s.exists() == nil { // another process was first
 		return nil
 	}
-	if err := errors.Join(s.guard(), s.newManifest()); err != nil {
+	if err := s.guard(); err != nil {
+		return err
+	}
+	if err := s.newManifest(); err != nil {
 		return err
 	}
 	e, err := s.examine(ctx, toBodies, nil)

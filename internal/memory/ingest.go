@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,6 +73,12 @@ func Ingest(ctx context.Context, l ledger.Ledger, base About, lines []byte) (out
 		}
 		return nil
 	})
+	if fault.KindOf(err) == fault.Invalid { // the ledger names a clash by its path alone
+		clashing, _, _ := strings.Cut(err.Error(), " ")
+		if i := slices.IndexFunc(drafts, func(d numbered) bool { return d.Path == clashing }); i >= 0 {
+			err = onLine(drafts[i].line, err)
+		}
+	}
 	if out.Stored, out.Unchanged = len(rows), len(drafts)-len(rows); len(rows) > 0 {
 		out.First, out.Last = rows[0].Seq, rows[len(rows)-1].Seq
 	}

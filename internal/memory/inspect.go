@@ -81,7 +81,7 @@ func (in *inspector) Row(row ledger.Row) {
 		in.live[c.Path] = v
 	case c.Effect != ledger.Untouched:
 		delete(in.live, row.Path)
-	case row.Op == "dream.proposal_applied" || row.Op == "dream.applied":
+	case row.Op == "dream.proposal_applied":
 		var extra map[string]any
 		if _ = json.Unmarshal(row.Extra, &extra); extra["dream_id"] == nil || extra["proposal_id"] == nil {
 			in.badDreams = append(in.badDreams, fmt.Sprintf("row %d lacks dream_id or proposal_id", row.Seq))

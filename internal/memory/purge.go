@@ -65,7 +65,7 @@ func PlanPurge(ctx context.Context, l ledger.Ledger, path string) (e Erasure, er
 	}
 	life := lives.At[path]
 	if life == nil || life.Steps[len(life.Steps)-1].Seq != now.row.Seq {
-		return e, fault.Refuse("%s: %w", path, ledger.ErrConflict).Next("try again")
+		return e, ledger.Conflict(path)
 	}
 	lives.Purge(path)
 	holders := map[string]bool{}
