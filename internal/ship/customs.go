@@ -8,11 +8,17 @@ import (
 	"steersman/internal/loop"
 	"steersman/internal/matter"
 	"steersman/internal/release"
+	"steersman/internal/sandbox"
 )
 
 // Releases returns the project's office of external releases.
 func (p *Project) Releases() release.Office {
 	return release.Office{Box: matter.Box{Ledger: p.Ledger, Policy: p.Policy}, Actor: p.Actor, Loops: p.OpenLoops}
+}
+
+// Customs holds what an agent sends to granted hosts.
+func (p *Project) Customs(hosts []string) *sandbox.Customs {
+	return &sandbox.Customs{Hosts: hosts, Clear: p.Releases().Clear}
 }
 
 // OpenLoops returns the ids of the open loops, and for each whether it is a task's.
