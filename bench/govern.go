@@ -53,22 +53,12 @@ func governSuite(b *bench) {
 		return strings.TrimSpace(string(out))
 	}
 	free, metered := token("free"), token("metered", "--credits", "1000000000")
-	node := b.command(dir, b.steer, "serve", "--json", "--listen", "127.0.0.1:0")
-	out, err := node.StdoutPipe()
-	must(err)
-	must(node.Start())
-	defer func() { must(cmp.Or(node.Process.Signal(syscall.SIGTERM), node.Wait())) }()
-	var at struct{ URL string }
-	must(json.NewDecoder(out).Decode(&at))
-	address := strings.TrimPrefix(at.URL, "http://")
-
-	const body = `{"skill":"general:fs","perk":"find_large","var_keys":["SEARCH_DIR","MIN_SIZE"]}`
-	claim := func(token string) string {
-		return fmt.Sprintf("POST /govern HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", address, token, len(body), body)
-	}
+	address, process, stop := b.serve(dir)
+	defer stop()
+	claim := func(token string) string { return claimRequest(address, token) }
 	const round = 20_000
 	loaded := func(request string) func(int) time.Duration {
-		return func(int) time.Duration { return load(address, request, round) }
+		return func(int) time.Duration { return load(address, request, round, connections) }
 	}
 	took = medians(5, loaded("GET /health HTTP/1.1\r\nHost: "+address+"\r\n\r\n"), loaded(claim(free)), loaded(claim(metered)))
 	perSecond := func(d time.Duration) string { return fmt.Sprintf("%.0f/s", round/d.Seconds()) }
@@ -79,8 +69,8 @@ func governSuite(b *bench) {
 
 	claims, err := strconv.Atoi(cmp.Or(os.Getenv("BENCH_CLAIMS"), "1000000"))
 	must(err)
-	load(address, claim(free), claims)
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", node.Process.Pid))
+	load(address, claim(free), claims, connections)
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process))
 	must(err)
 	var peak int
 	_, after, _ := strings.Cut(string(status), "VmHWM:")
@@ -89,8 +79,24 @@ func governSuite(b *bench) {
 	b.rows = append(b.rows, row{fmt.Sprintf("the node's peak memory after %d more claims", claims), fmt.Sprintf("%d MB", peak>>10), "", "", "under 100 MB", peak < 100<<10})
 }
 
+// serve starts a node.
+func (b *bench) serve(dir string, flags ...string) (address string, process int, stop func()) {
+	node := b.command(dir, b.steer, append([]string{"serve", "--json", "--listen", "127.0.0.1:0"}, flags...)...)
+	out, err := node.StdoutPipe()
+	must(err)
+	must(node.Start())
+	var at struct{ URL string }
+	must(json.NewDecoder(out).Decode(&at))
+	return strings.TrimPrefix(at.URL, "http://"), node.Process.Pid, func() { must(cmp.Or(node.Process.Signal(syscall.SIGTERM), node.Wait())) }
+}
+
+func claimRequest(address, token string) string {
+	const body = `{"skill":"general:fs","perk":"find_large","var_keys":["SEARCH_DIR","MIN_SIZE"]}`
+	return fmt.Sprintf("POST /govern HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", address, token, len(body), body)
+}
+
 // load sends a request n times in all, and returns how long it took. Each reply must be a 200.
-func load(address, request string, n int) time.Duration {
+func load(address, request string, n, connections int) time.Duration {
 	var sent atomic.Int64
 	var all sync.WaitGroup
 	failed := make(chan error, connections)
