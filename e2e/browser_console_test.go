@@ -97,6 +97,7 @@ func TestBrowserSignsOnlyWhatItShowed(t *testing.T) {
 	// The work moves while its statement is on the screen.
 	b.open(review).press("a").at("#sign")
 	w.write("late.txt", "slipped in\n")
+	w.write("tests/old.sh", "true\n") // since an edit ends the waiver
 	b.press("\r").sees("nothing was signed").press(kb.Escape).sees("nothing can be signed from here")
 	w.steer("task", "submit", taskID(1)).exits(3)
 	b.press("a").sees("changed while the page was open")
