@@ -13,6 +13,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/memory"
 	"steersman/internal/recall/words"
+	"steersman/internal/text"
 )
 
 // Summary is an extract of the records of one scope. It is worked out from the
@@ -190,8 +191,8 @@ func (in *inquiry) digest(s *Summary, covered []Entry) Hit {
 	h := Hit{Source: "summary", Kind: "summary", Seq: rows[len(rows)-1], Time: last, Tier: in.tierOf(last, in.Now), Summary: s, Provenance: in.provenance(rows)}
 	h.RowID, h.Provenance.Range = h.Provenance.RowIDs[len(rows)-1], []uint64{rows[0], h.Seq}
 	date := func(moment int64) string { return time.Unix(0, moment).UTC().Format(time.DateOnly) }
-	h.Snippet = fmt.Sprintf("%s %s, version %d: %d of rows %d to %d, from %s to %s, mostly by %s",
-		s.ScopeKind, s.ScopeID, s.Version, len(rows), rows[0], h.Seq, date(first), date(last), strings.Join(s.Contributors, ", "))
+	h.Snippet = fmt.Sprintf("%s %s, version %d: %s in rows %d to %d, from %s to %s, mostly by %s",
+		s.ScopeKind, s.ScopeID, s.Version, text.Count(len(rows), "event"), rows[0], h.Seq, date(first), date(last), strings.Join(s.Contributors, ", "))
 	for _, extract := range s.Extracts {
 		h.Snippet += "\n" + extract.Line()
 	}

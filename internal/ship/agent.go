@@ -137,6 +137,7 @@ func (d *docket) runAgent(ctx context.Context, opts Options) (*work, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.recalled = d.recalled(ctx, true)
 	result, err := d.persevere(ctx, launch, d.brief(b))
 	if err != nil {
 		return nil, err

@@ -76,7 +76,7 @@ func (d *docket) situation(ctx context.Context, heading string) []string {
 	if n := len(d.rec.reasons); n > 0 {
 		sections = append(sections, "Why it came back last time: "+text.Line(d.rec.reasons[n-1])+"\n")
 	}
-	return sections
+	return append(sections, d.recalledOnArrival(ctx)...)
 }
 
 // lastFailure prefers the check of the files as they are to that of the last submission.

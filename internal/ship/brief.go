@@ -14,6 +14,7 @@ type briefing struct {
 	shipped  bool
 	last     *evidence.Evidence // of the attempt before, whose work is in the checkout
 	previous string             // a patch of earlier work that is not
+	recalled string             // a section from memory
 }
 
 // brief tells an agent what to do, and what went wrong before.
@@ -50,6 +51,7 @@ func (d *docket) brief(b briefing) string {
 		say("\n## Earlier work\n\nAn earlier attempt is not in this checkout. Take what is good from its patch:\n\n    %s", b.previous)
 	}
 
+	s.WriteString(b.recalled)
 	say("\n## The task (%s)\n", d.task.Path)
 	if b.shipped {
 		say("%s", strings.TrimSpace(d.task.Text))
