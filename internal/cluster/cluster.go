@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"context"
-	"crypto/ed25519"
 	"encoding/json"
 	"log/slog"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"steersman/internal/chip"
 	"steersman/internal/exod"
 	"steersman/internal/fleet"
 	"steersman/internal/govern"
@@ -32,16 +30,15 @@ type Cluster struct {
 	// Queue is set by Start.
 	Queue *postgres.Queue
 
-	exodURL, home string
-	started       chan struct{}
-	tenants       sync.Map // of name to *fleet.Fleet
-	pace          pace
+	home    string // the address of its exod
+	started chan struct{}
+	tenants sync.Map // of name to *fleet.Fleet
+	pace    pace
 }
 
 // Start takes work from the queue, as the exod at an address.
 func (c *Cluster) Start(ctx context.Context, exodURL string, log *slog.Logger) (err error) {
-	c.exodURL, c.started = exodURL, make(chan struct{})
-	c.home = chip.Hash([]byte(exodURL + " " + exod.KeyID(c.Model.Node.Exod.Key.Public().(ed25519.PublicKey))))[:16]
+	c.home, c.started = exodURL, make(chan struct{})
 	works := map[string]postgres.Work{stepJob: {Do: work(c, c.takeStep)}, watchJob: {Do: work(c, c.watch)}}
 	maps.Copy(works, c.Works)
 	defer close(c.started)

@@ -63,7 +63,7 @@ func (c *Cluster) stepHere(ctx context.Context, n *govern.Node, id string, m gov
 	defer c.pace.begin()()
 	answer, err := n.Step(ctx, id, m)
 	if answer.Type == "executed" {
-		answer.Exod = c.exodURL
+		answer.Exod = c.home
 	}
 	return answer, err
 }

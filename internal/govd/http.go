@@ -93,6 +93,7 @@ func (s *server) routes() *http.ServeMux {
 		s.answer(w, run, err)
 	})
 	mux.HandleFunc("POST /v1/memory/recall", s.recall)
+	s.approvalRoutes(mux, false)
 	s.monitorRoutes(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodPost {
@@ -197,11 +198,19 @@ func (s *server) govern(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusForbidden
 	switch v.Decision {
 	case govern.Allow:
-		status, v.Exod = http.StatusOK, cmp.Or(s.ExodAdvertise, s.scheme+"://"+net.JoinHostPort(hostname(r), s.exodPort))
+		status, v.Exod = http.StatusOK, s.exodAddress(r)
 	case govern.PushBack:
 		status = http.StatusConflict
 	}
 	reply(w, status, v)
+}
+
+// exodAddress is where the sender of a request finds this node's exod.
+func (s *server) exodAddress(r *http.Request) string {
+	if s.ExodAdvertise != "" {
+		return s.ExodAdvertise
+	}
+	return s.scheme + "://" + net.JoinHostPort(hostname(r), s.exodPort)
 }
 
 func (s *server) fleetRoutes() *http.ServeMux {

@@ -142,7 +142,7 @@ func Serve(ctx context.Context, f *fleet.Fleet, c Config, ready func(Addresses) 
 	}
 	failed := make(chan error, len(listeners))
 	var servers []*http.Server
-	for i, handler := range []http.Handler{routes, s.fleetRoutes(), http.HandlerFunc(s.channel)} {
+	for i, handler := range []http.Handler{routes, s.fleetRoutes(), s.exodRoutes()} {
 		h := &http.Server{
 			Handler: s.guard(handler), ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeader, ConnState: limitConns(),
 			ReadTimeout: sendTime, WriteTimeout: replyTime, IdleTimeout: idleTime,

@@ -148,11 +148,11 @@ type Request struct {
 	Files  map[string]string `json:"files"`  // by key, the start of each file that it reads
 	Stale  string            `json:"stale,omitempty"`
 
-	ledger ledger.Ledger
-	exod   *exod.Exod
+	// Record puts a verdict where the run is kept.
+	Record func(context.Context, verdict.Verdict) error `json:"-"`
 }
 
-// ReadRequest returns a run that waits for a verdict.
+// ReadRequest returns a run that waits for a verdict, with the values that e has of it. E may be nil.
 func ReadRequest(ctx context.Context, l ledger.Ledger, e *exod.Exod, id string) (*Request, error) {
 	r, err := ReadRun(ctx, l, id)
 	switch {
@@ -161,8 +161,11 @@ func ReadRequest(ctx context.Context, l ledger.Ledger, e *exod.Exod, id string) 
 	case r.last(Asked) == nil || r.last(Decided) != nil || r.last(Granted) != nil || time.Since(r.began) > Lifetime:
 		return nil, fault.Refuse("run %s does not wait for a verdict", id).Next("steer run show %s", id)
 	}
-	q := &Request{Run: r, Files: map[string]string{}, ledger: l, exod: e}
+	q := &Request{Run: r, Files: map[string]string{}, Record: func(ctx context.Context, v verdict.Verdict) error { return record(ctx, l, e, id, v) }}
 	if r.valuesSHA() == "" {
+		return q, nil
+	} else if e == nil {
+		q.Stale = "the exod that holds its values cannot be reached"
 		return q, nil
 	}
 	shown, err := e.Shown(id, r.valuesSHA())
@@ -242,15 +245,42 @@ func (q *Request) Decide(ctx context.Context, f *policy.InForce, desk *verdict.D
 	if err != nil {
 		return err
 	}
+	return q.Record(ctx, v)
+}
+
+func record(ctx context.Context, l ledger.Ledger, e *exod.Exod, id string, v verdict.Verdict) error {
+	s, err := v.Read()
+	if err != nil {
+		return err
+	}
 	err = again(func() error {
-		now, err := ReadRequest(ctx, q.ledger, q.exod, q.ID) // another approver may have been first
+		q, err := ReadRequest(ctx, l, nil, id) // another approver may have been first
 		if err != nil {
 			return err
 		}
-		return now.append(ctx, q.ledger, v.Record(q.ID, "waiting", string(decision)).Entry(runPrefix+q.ID), q.inboxEntry(opSettled))
+		return q.append(ctx, l, v.Record(id, "waiting", string(s.Decision)).Entry(runPrefix+id), q.inboxEntry(opSettled))
 	})
-	if err == nil {
-		q.exod.Forget(q.ID) // the client hands them over again
+	if err == nil && e != nil {
+		e.Forget(id) // the client hands them over again
 	}
 	return err
+}
+
+// Settle records a verdict that was signed elsewhere, if it holds for a run that waits.
+func (n *Node) Settle(ctx context.Context, id string, v verdict.Verdict) error {
+	q, err := ReadRequest(ctx, n.Ledger, nil, id)
+	if err != nil {
+		return err
+	}
+	f, err := n.Policy(ctx)
+	if err != nil {
+		return err
+	}
+	if len(f.Chain) == 0 {
+		return fault.Refuse("the verdict does not count: the node knows no approver")
+	}
+	if _, err := q.decision(&v, q.valuesSHA(), f.Chain, len(f.Chain)-1); err != nil {
+		return fault.Refuse("the verdict does not count: %w", err)
+	}
+	return record(ctx, n.Ledger, n.Exod, id, v)
 }

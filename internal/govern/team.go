@@ -43,13 +43,13 @@ func TokenDigest(token string) string {
 // Place is a node among others that share its ledger. It is zero for a node on its own.
 type Place struct {
 	Tenant   string
-	Home     string // names its exod, also after a restart
+	Home     string // the address of its exod
 	Instance string // names its process
 	// Watch is called before a step is granted, so that Abandon follows if the process dies.
 	Watch func(ctx context.Context, run string, step int) error
 }
 
-// Home names the exod that has the run's values or files, or is "" while any may take it.
+// Home is the address of the exod that has the run's values or files, or is "" while any may take it.
 func (r *Run) Home() string {
 	if granted := r.last(Granted); granted != nil {
 		return granted.Home

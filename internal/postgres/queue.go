@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,6 +64,14 @@ type Queue struct {
 	Instance string
 }
 
+// queueOf turns a home into a name that River takes.
+func queueOf(home string) string {
+	if home == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(home)))
+}
+
 func (db *DB) queuePool(ctx context.Context, home string) (*pgxpool.Pool, error) {
 	config := db.pool.Config()
 	config.AfterConnect, config.MaxConns = prepare("on"), 4
@@ -71,8 +80,9 @@ func (db *DB) queuePool(ctx context.Context, home string) (*pgxpool.Pool, error)
 }
 
 // StartQueue takes jobs until Stop: those for any node, and those for home,
-// which is up to 32 hex digits that stay the same when this node restarts.
+// which names this node also after a restart.
 func (db *DB) StartQueue(ctx context.Context, home string, slots int, works map[string]Work, log *slog.Logger) (*Queue, error) {
+	home = queueOf(home)
 	pool, err := db.queuePool(ctx, home)
 	if err != nil {
 		return nil, failed(err)
@@ -189,7 +199,7 @@ func (q *Queue) alive(ctx context.Context, node string) (alive bool, err error) 
 	return alive, failed(err)
 }
 
-// Gone reports whether a node stays unconnected for longer than it takes to reconnect.
+// Gone reports whether an Instance stays unconnected for longer than it takes to reconnect.
 func (q *Queue) Gone(ctx context.Context, node string) (bool, error) {
 	for began := time.Now(); time.Since(began) < absence; time.Sleep(absence / 10) {
 		if alive, err := q.alive(ctx, node); alive || err != nil {
@@ -202,6 +212,7 @@ func (q *Queue) Gone(ctx context.Context, node string) (bool, error) {
 // Ask has a job done at most once, by the node at home or, if that is "", by
 // any, and decodes its answer. It waits out a database that is away for a while.
 func (q *Queue) Ask(ctx context.Context, j Job, home string, answer any) error {
+	home = queueOf(home)
 	asked, err := q.client.Insert(ctx, j, &river.InsertOpts{Queue: cmp.Or(home, askQueue), MaxAttempts: 1})
 	if err != nil {
 		return failed(err)

@@ -256,7 +256,7 @@ func (r *run) steps(ctx context.Context) (err error) {
 		switch {
 		case answer.Waiting:
 			r.report.outcome = fault.Wait("run %s is destructive, and waits for an approver", v.Run).
-				Next("a human runs `steer approve %s` where the node's store is; then repeat this command", v.Run)
+				Next("a human runs `steer approve %s` where the node's store is, or in a clone of its team; then repeat this command", v.Run)
 		case step.Status == govern.Unknown:
 			r.report.outcome = fault.Break("the node that ran step %s (%s) of run %s died, so how the step ended is not known", m.Step, tool, v.Run).
 				Next("it is never run again by itself: see what it did before you make a new claim")
