@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"slices"
 	"sync"
 	"time"
@@ -123,6 +124,14 @@ PostgreSQL, and every call needs a token.`,
 			var ticking sync.WaitGroup
 			defer ticking.Wait()
 			defer stop()
+			if c.Cluster == nil { // a team's members each run `steer ui`
+				pages, err := nodeConsole(ctx, s, served)
+				if err != nil {
+					return errors.Join(err, s.Close())
+				}
+				c.Console = pages.Beside
+				ticking.Go(func() { <-ctx.Done(); pages.Wait() })
+			}
 			err = govd.Serve(ctx, served.Fleet, c, func(at govd.Addresses) error {
 				if c.Cluster == nil {
 					ticking.Go(func() { app.KeepTicking(ctx, s, app.TickInput{Confinement: in.Confinement}) })
@@ -137,6 +146,9 @@ PostgreSQL, and every call needs a token.`,
 
 func showAddresses(p *page, at govd.Addresses, served app.Served) {
 	p.table([][]string{{"govd", at.URL, at.Mode + ", " + string(at.ExecMode)}, {"exod", at.ExodURL, "signs as " + at.ExodKeyID}, {"fleet", at.FleetURL}})
+	if served.Cluster == nil {
+		p.line("The console is at %s/ui/, and opens to the monitor's token.", strings.Replace(at.URL, "://127.0.0.1:", "://localhost:", 1))
+	}
 	if served.MonitorFile != "" {
 		p.line("The monitor's token is in %s.", served.MonitorFile)
 	}
