@@ -53,7 +53,7 @@ var Agent = define("agent", Anyone, func(ctx context.Context, s *Session, in Age
 		return r, err
 	}
 	defer unlock()
-	l.Folder, l.Customs = folder, s.customs(p.Policy.Sandbox.Hosts)
+	l.Folder, l.Customs = folder, s.customs(p.Policy.Sandbox.Hosts, false)
 	return agent.Run(ctx, l)
 })
 

@@ -9,6 +9,7 @@ import (
 	"steersman/internal/automation"
 	"steersman/internal/fault"
 	"steersman/internal/git"
+	"steersman/internal/loop"
 	"steersman/internal/matter"
 	"steersman/internal/ship"
 )
@@ -37,10 +38,15 @@ func automations(p *ship.Project) automation.Registry {
 	}
 	return automation.Registry{
 		Box: matters(p), Repo: repo, Store: p.Store, Actor: p.Actor, Unconfined: p.Unconfined,
-		LoopIsOpen: func(ctx context.Context, id string) (bool, error) {
-			open, err := p.OpenLoops(ctx)
-			_, isOpen := open[id]
-			return isOpen, err
+		Loop: func(ctx context.Context, id string) (open bool, frozen string, err error) {
+			l, err := helmOf(p).Status(ctx, id)
+			if err != nil {
+				return false, "", err
+			}
+			if l.ID != id {
+				return false, "", fault.Input("loop: write its whole id, %s", l.ID)
+			}
+			return l.Loop.Open(), l.Loop.Frozen(), nil
 		},
 	}
 }
@@ -101,20 +107,24 @@ var AutomationRetire = offer(byHand, onProject("automation retire", Anyone, func
 	return automations(p).Retire(ctx, in.Name, in.Reason)
 }))
 
-// retireAutomations ends those that belong to a loop, and returns their names.
-func retireAutomations(ctx context.Context, p *ship.Project, loop string) (names []string, err error) {
+var _ = onLoopEnd(func(ctx context.Context, p *ship.Project, id string, dry bool) (inventory []loop.Retired, err error) {
 	g := automations(p)
 	all, err := g.List(ctx)
 	for _, a := range all {
-		if a.Contract.Loop == loop && a.Status != automation.Retired {
-			if _, err := g.Retire(ctx, a.Name, "superseded: its loop "+loop+" has ended"); err != nil {
-				return names, err
-			}
-			names = append(names, a.Name)
+		if a.Contract.Loop != id || a.Status == automation.Retired {
+			continue
 		}
+		result := "to be retired"
+		if !dry {
+			if _, err := g.Retire(ctx, a.Name, automation.LoopEnded(id)); err != nil {
+				return inventory, err
+			}
+			result = "retired"
+		}
+		inventory = append(inventory, loop.Retired{Object: "automation " + a.Name, Result: result})
 	}
-	return names, err
-}
+	return inventory, err
+})
 
 // Ticked is what happened.
 type Ticked struct {
@@ -142,9 +152,16 @@ func (t *Ticked) Outcome() error {
 // TickInput says how to run what is due.
 type TickInput struct{ Confinement }
 
-// AutomationTick runs it.
+// AutomationTick runs it, and ends the loops' waits that are over.
 var AutomationTick = onProject("automation tick", Anyone, func(ctx context.Context, p *ship.Project, _ TickInput) (*Ticked, error) {
 	reports, err := automations(p).Tick(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resumed, err := helmOf(p).Tick(ctx)
+	for _, id := range resumed {
+		reports = append(reports, automation.Report{Name: id, Said: "has ended its wait"})
+	}
 	return &Ticked{reports}, err
 })
 
@@ -172,7 +189,7 @@ func KeepTicking(ctx context.Context, like *Session, in TickInput) {
 		ticked, err := AutomationTick.Call(ctx, s, in)
 		if err = errors.Join(err, s.Close()); err == nil {
 			for _, line := range ticked.Lines() {
-				fmt.Fprintln(s.Remarks, "steer: automation", line)
+				fmt.Fprintln(s.Remarks, "steer:", line)
 			}
 		} else if fault.KindOf(err) != fault.Invalid && ctx.Err() == nil && err.Error() != said {
 			said = err.Error()

@@ -42,7 +42,7 @@ func (s *Session) nodeStore() (*ledger.Store, error) {
 
 // executor returns an exod whose relative paths start from the caller's folder.
 func (s *Session) executor(c Confinement) (e *exod.Exod, err error) {
-	e = &exod.Exod{Dir: exodDir(), Base: s.Dir}
+	e = &exod.Exod{Dir: exodDir(), Base: s.Dir, Clear: s.clearPerk}
 	if dir, err := s.storeDir(); err == nil {
 		e.Hidden = []string{dir}
 	}

@@ -58,6 +58,7 @@ func (s *Session) project(ctx context.Context) (p *ship.Project, err error) {
 	p.Ledger, _ = s.ledgerIfAny()
 	p.Store, _ = s.storeDir()
 	p.Supervise = supervisor(p)
+	p.Customs = func(hosts []string) *sandbox.Customs { return s.customs(hosts, true) }
 	if s.window != nil && s.Person == nil { // whoever signs looks afresh
 		p.Share(&s.window.folders)
 	}

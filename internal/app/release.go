@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"steersman/internal/fault"
 	"steersman/internal/release"
@@ -16,25 +12,38 @@ import (
 	"steersman/internal/ship"
 )
 
+// openLoops returns those of goals and of tasks, by id. A shipped agent has only its task.
+func openLoops(ctx context.Context, p *ship.Project) (map[string]release.Loop, error) {
+	all, err := helmOf(p).List(ctx, false)
+	open := map[string]release.Loop{}
+	for _, l := range all {
+		if l.Loop.Open() {
+			open[l.ID] = release.Loop{Task: l.Task, Frozen: l.Loop.Frozen()}
+		}
+	}
+	return open, err
+}
+
+func releases(p *ship.Project) release.Office {
+	return release.Office{Box: matters(p), Actor: p.Actor, Loops: func(ctx context.Context) (map[string]release.Loop, error) { return openLoops(ctx, p) }}
+}
+
 // Release asks that a payload may leave the machine, and tells how that stands.
-var Release = offer(anyAgent, onProject("loop release", Anyone, func(ctx context.Context, p *ship.Project, in release.Request) (a Asked, err error) {
-	open, err := p.OpenLoops(ctx)
+var Release = offer(anyAgent, define("loop release", Anyone, func(ctx context.Context, s *Session, in release.Request) (a Asked, err error) {
+	p, err := s.project(ctx)
 	if err != nil {
 		return a, err
 	}
-	ids := slices.Sorted(maps.Keys(open))
-	if p.Caller.Root != p.Repo.Root { // a shipped agent has only its task
-		ids = slices.DeleteFunc(ids, func(id string) bool { return id != filepath.Base(filepath.Dir(p.Caller.Root)) })
+	h := helmOf(p)
+	h.Worker = s.worker(ctx)
+	l, err := h.Status(ctx, in.Loop)
+	if err != nil {
+		return a, err
 	}
-	named := slices.IndexFunc(ids, func(id string) bool { return in.Loop == "" && len(ids) == 1 || strings.EqualFold(id, in.Loop) })
-	switch {
-	case len(ids) == 0:
-		return a, fault.Input("a release belongs to a loop, and none is open").Next("steer loop start GOAL --verify CMD")
-	case named < 0:
-		return a, fault.Input("name one of the open loops: %s", strings.Join(ids, ", "))
+	if in.Loop = l.ID; !l.Loop.Open() {
+		return a, fault.Input("a release belongs to an open loop, and %s is none", l.ID).Next("steer loop start GOAL --verify CMD")
 	}
-	in.Loop = ids[named]
-	if a.Matter, err = p.Releases().Request(ctx, in); err == nil && !release.Granted(p.Policy.ForAgent().Grants, in.Destination) {
+	if a.Matter, err = releases(p).Request(ctx, in); err == nil && !release.Granted(p.Policy.ForAgent().Grants, in.Destination) {
 		fmt.Fprintln(p.Remarks, "steer: a release opens no host; to be reached from the sandbox, this one must also be in sandbox.hosts of steer.yaml")
 	}
 	return a, err
@@ -52,15 +61,16 @@ func (s *Session) atOffice(ctx context.Context, clear func(release.Office) error
 	}
 	p, err := own.project(ctx)
 	if err == nil {
-		err = clear(p.Releases())
+		err = clear(releases(p))
 	}
 	return errors.Join(err, own.Close())
 }
 
-// customs holds what a sandboxed command sends to granted hosts.
-func (s *Session) customs(hosts []string) *sandbox.Customs {
+// customs holds what a sandboxed command sends to granted hosts. A shipped agent
+// works on its task alone, so the loops of the user's goals do not hold it.
+func (s *Session) customs(hosts []string, shipped bool) *sandbox.Customs {
 	return &sandbox.Customs{Hosts: hosts, Clear: func(r *http.Request) error {
-		return s.atOffice(r.Context(), func(o release.Office) error { return o.Clear(r) })
+		return s.atOffice(r.Context(), func(o release.Office) error { return o.Clear(r, shipped) })
 	}}
 }
 

@@ -44,7 +44,7 @@ var Sandbox = define("sandbox", Anyone, func(ctx context.Context, s *Session, in
 	}
 	if c.Repo != nil {
 		c.Grants, err = s.grants(ctx, c.Cache+".committed")
-		c.Customs = s.customs(c.Grants.Hosts)
+		c.Customs = s.customs(c.Grants.Hosts, false)
 	}
 	if err != nil && !sandbox.Inside() {
 		return sandbox.Result{}, err

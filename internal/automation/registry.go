@@ -30,7 +30,8 @@ type Registry struct {
 	Store      string    // its folder, which they must not reach
 	Actor      string
 	Unconfined bool
-	LoopIsOpen func(ctx context.Context, id string) (bool, error)
+	// Loop says whether a loop is open, and why it may have no effect now.
+	Loop func(ctx context.Context, id string) (open bool, frozen string, err error)
 }
 
 // Status is where an automation stands.
@@ -182,6 +183,13 @@ func (r *Record) refusal() error {
 	return fault.Refuse("%s is retired: %s", r.Contract.Name, r.Retired).Next("`steer automation add FILE` asks for it anew")
 }
 
+func frozenLoop(id, why string) error {
+	return fault.Refuse("its loop %s may have no effect: %s", id, why).Next("steer loop status %s", id)
+}
+
+// LoopEnded is the reason for which a loop's automations retire with it.
+func LoopEnded(id string) string { return "superseded: its loop " + id + " has ended" }
+
 // ask returns r's matter, and puts it in the inbox if the facts have no verdict.
 func (g Registry) ask(ctx context.Context, r *Record) (*matter.Matter, error) {
 	q, err := g.question(r)
@@ -199,8 +207,10 @@ func (g Registry) Add(ctx context.Context, c Contract) (*matter.Matter, error) {
 		return nil, err
 	}
 	if c.Loop != "" {
-		if open, err := g.LoopIsOpen(ctx, c.Loop); !open {
-			return nil, cmp.Or[error](err, fault.Input("loop: %q is not an open loop", c.Loop).Next("steer loop status"))
+		if open, frozen, err := g.Loop(ctx, c.Loop); !open {
+			return nil, cmp.Or[error](err, fault.Input("loop: %q is not an open loop", c.Loop).Next("steer loop list"))
+		} else if frozen != "" {
+			return nil, frozenLoop(c.Loop, frozen)
 		}
 	}
 	scripts, err := g.scripts(c)

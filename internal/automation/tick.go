@@ -222,7 +222,7 @@ func (s *shift) authorise(ctx context.Context) (*matter.Matter, error) {
 	return m, s.write(ctx, s.r, s.entry(s.r, opActivated, note{Verdict: m.Verdict.Digest()}))
 }
 
-// spent returns why the automation must retire, or "".
+// spent returns why the automation must retire, or "". While its loop is frozen, that is its standing.
 func (s *shift) spent(ctx context.Context) (string, error) {
 	c := s.contract
 	pins, err := s.pins(s.r.Scripts)
@@ -233,8 +233,11 @@ func (s *shift) spent(ctx context.Context) (string, error) {
 	}
 	if c.Loop != "" && err == nil {
 		var open bool
-		if open, err = s.LoopIsOpen(ctx, c.Loop); err == nil && !open {
-			return "superseded: its loop " + c.Loop + " has ended", nil
+		var frozen string
+		if open, frozen, err = s.Loop(ctx, c.Loop); err == nil && !open {
+			return LoopEnded(c.Loop), nil
+		} else if frozen != "" {
+			err = standing{frozenLoop(c.Loop, frozen)}
 		}
 	}
 	if !time.Now().Before(c.end()) {

@@ -17,7 +17,7 @@ import (
 func (sh *shell) loops() []*cobra.Command {
 	cmd := group("loop", "Hold any goal to a contract: verify it, steer it, and close it on evidence",
 		sh.loopStart(), sh.loopStatus(), sh.loopCheck(), sh.loopMove(), sh.loopWait(), sh.loopResume(), sh.loopAmend(), sh.loopClose(),
-		sh.loopList(), sh.loopBrief(), sh.loopSpawn(), sh.loopReport(),
+		sh.loopList(), sh.loopBrief(), sh.loopSpawn(), sh.loopReport(), sh.release(),
 		sh.loopArchitect(), sh.loopVerify(), sh.loopCloseout())
 	cmd.Example = `  steer loop start "make the parser accept dates" --verify "go test ./parser"
   steer loop check

@@ -42,6 +42,8 @@ type Exod struct {
 	Vault      map[string]string // secrets, by the ids that perks list as credentials
 	Cargo      string            // a folder for claims that ask for cargo
 	Loan       Loan              // if the caller is a shipped agent
+	// Clear, if set, is asked before a step starts, and keeps it from sending its values anywhere with an error.
+	Clear func(ctx context.Context, values map[string]string) error
 
 	mu     sync.Mutex
 	held   map[string]*holding
@@ -224,6 +226,11 @@ func (s *Step) start(ctx context.Context, n int, stdout, stderr io.Writer) (exit
 			return 2, "node", "steer: " + err.Error() + "\n", nil
 		}
 		return 0, "node", "", nil
+	}
+	if e.Clear != nil {
+		if err := e.Clear(ctx, s.binding.Values); err != nil {
+			return 1, "node", fmt.Sprintf("steer: nothing was sent: %v\nnext: %s\n", err, fault.HintOf(err)), nil
+		}
 	}
 	// Each step gets the hashed bytes anew, whatever happened to the last copy.
 	if err := cmp.Or(os.RemoveAll(w.Snip), os.RemoveAll(w.Script), j.Perk.Stage(w)); err != nil {

@@ -21,15 +21,21 @@ const howToAsk = "steer loop release --to URL --payload FILE --purpose P --exclu
 
 // holds reports whether sending to an address takes a release. It does once one has
 // named the host and, unless the request is free, while a goal's loop is open.
-func (o Office) holds(ctx context.Context, to *url.URL, free bool) (held bool, open map[string]bool, err error) {
+func (o Office) holds(ctx context.Context, to *url.URL, free bool) (held bool, open map[string]Loop, err error) {
 	if o.Ledger == nil {
 		return false, nil, nil
+	}
+	free = free || sandbox.IsRegistry(address(to))
+	if last, err := o.Ledger.Last(ctx, stream(to.Hostname()), ledger.Latest); err != nil || free && last.Seq == 0 {
+		return false, nil, err
 	}
 	if open, err = o.Loops(ctx); err != nil {
 		return true, nil, err
 	}
-	if !free && !sandbox.IsRegistry(address(to)) && slices.Contains(slices.Collect(maps.Values(open)), false) {
-		return true, open, nil
+	for _, l := range open {
+		if !free && !l.Task {
+			return true, open, nil
+		}
 	}
 	for row, err := range o.Ledger.Stream(ctx, stream(to.Hostname()), 0) {
 		if err != nil {
@@ -52,7 +58,7 @@ func (o Office) holds(ctx context.Context, to *url.URL, free bool) (held bool, o
 
 // spend uses up the approval of a body for the first of some addresses that has
 // one, and returns that address.
-func (o Office) spend(ctx context.Context, open map[string]bool, method string, body []byte, addresses ...*url.URL) (*url.URL, error) {
+func (o Office) spend(ctx context.Context, open map[string]Loop, method string, body []byte, addresses ...*url.URL) (*url.URL, error) {
 	var refusal error = fault.Refuse("no approved release covers this address and payload").Next(howToAsk)
 	for _, to := range addresses {
 		for _, end := range []string{"", "\n", "\r\n"} { // a shell drops a file's last line break
@@ -63,8 +69,10 @@ func (o Office) spend(ctx context.Context, open map[string]bool, method string, 
 			} else if err != nil {
 				return nil, err
 			}
-			if _, isOpen := open[m.Subject["loop"]]; !isOpen && m.State == matter.Approved {
+			if l, isOpen := open[m.Subject["loop"]]; !isOpen && m.State == matter.Approved {
 				refusal = fault.Refuse("%s was for the loop %s, which has ended", m.ID, m.Subject["loop"]).Next(howToAsk)
+			} else if l.Frozen != "" {
+				refusal = fault.Refuse("the loop %s may have no effect: %s", m.Subject["loop"], l.Frozen).Next("steer loop status")
 			} else if refusal = m.Outcome(); refusal == nil {
 				if _, err = o.Use(ctx, o.Actor, m, nil); errors.Is(err, ledger.ErrConflict) {
 					return o.spend(ctx, open, method, body, addresses...)
@@ -78,8 +86,8 @@ func (o Office) spend(ctx context.Context, open map[string]bool, method string, 
 
 // Clear is the sandbox's Customs.Clear. Of a request that it lets out under a
 // release, it keeps only the headers that say how to read it and who sends it.
-func (o Office) Clear(r *http.Request) error {
-	held, open, err := o.holds(r.Context(), r.URL, false)
+func (o Office) Clear(r *http.Request, apartFromGoals bool) error {
+	held, open, err := o.holds(r.Context(), r.URL, apartFromGoals)
 	switch {
 	case err != nil || !held:
 		return err

@@ -102,7 +102,9 @@ func parcel(method string, to *url.URL, payload []byte) verdict.Subject {
 	return verdict.Subject{"method": method, "destination": to.Scheme + "://" + address(to) + to.RequestURI(), "payload": fmt.Sprintf("%x", sha256.Sum256(payload))}
 }
 
-func about(s verdict.Subject) string { return s["method"] + " " + s["destination"] + " " + s["payload"] }
+func about(s verdict.Subject) string {
+	return s["method"] + " " + s["destination"] + " " + s["payload"]
+}
 
 func (r Request) question(to *url.URL) matter.Question {
 	var b strings.Builder
@@ -127,8 +129,13 @@ func (r Request) question(to *url.URL) matter.Question {
 type Office struct {
 	matter.Box
 	Actor string
-	// Loops returns the open loops, and for each whether it is a task's.
-	Loops func(context.Context) (isTask map[string]bool, err error)
+	Loops func(context.Context) (open map[string]Loop, err error)
+}
+
+// Loop is what releases need to know of an open loop.
+type Loop struct {
+	Task   bool
+	Frozen string // why it may have no effect now, or ""
 }
 
 // named is the extra of a row in an address's stream.

@@ -138,7 +138,7 @@ func (d *docket) runAgent(ctx context.Context, opts Options) (*work, error) {
 		return nil, err
 	}
 	b.recalled = d.recalled(ctx, true)
-	result, err := d.persevere(ctx, launch, d.brief(b))
+	result, err := d.persevere(ctx, launch, d.brief(ctx, b))
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +189,7 @@ func (d *docket) launchOf(ctx context.Context, opts Options) (agent.Launch, erro
 		Readable: []string{dir.previous()}, Writable: []string{dir.outbox()}, Hidden: []string{d.Store},
 		Stdout: d.Remarks, Stderr: d.Remarks, Remarks: d.Remarks, Handler: d.Supervise(d.home, dir.checkout()),
 	}
-	l.Furnish = install.IntoHome
+	l.Furnish, l.Customs = install.IntoHome, d.Customs(rules.Sandbox.Hosts)
 	l.Rules, err = agent.WithSettings(rules.ForAgent())
 	return l, err
 }

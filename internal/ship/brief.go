@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -18,7 +19,7 @@ type briefing struct {
 }
 
 // brief tells an agent what to do, and what went wrong before.
-func (d *docket) brief(b briefing) string {
+func (d *docket) brief(ctx context.Context, b briefing) string {
 	var s strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&s, format+"\n", args...) }
 	say("# %s: %s\n", d.id, text.Line(d.task.Title))
@@ -32,6 +33,9 @@ func (d *docket) brief(b briefing) string {
 	say("A human then decides at two gates. Do not edit the task, its status, its receipt or steer.yaml.")
 	say("If you cannot do it honestly, say so: `steer task handback %s --reason \"…\"`. That is a good outcome.", d.id)
 
+	if lessons := d.Lessons(ctx); lessons != "" {
+		s.WriteString("\n" + lessons)
+	}
 	if n := len(d.rec.reasons); n > 0 {
 		say("\n## Why it came back\n")
 		for _, reason := range d.rec.reasons[max(0, n-routeBackLimit):] {

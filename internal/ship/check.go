@@ -18,10 +18,14 @@ import (
 
 // request returns the terms on which this project's changes are checked.
 func (p *Project) request(ctx context.Context, rules *policy.Policy, commit, base, tree string) (check.Request, error) {
+	learned, err := p.School().InForce(ctx)
+	if err != nil {
+		return check.Request{}, err
+	}
 	o, err := p.Objects(ctx)
 	return check.Request{
 		Objects: o, Commit: commit, Base: base, Tree: tree, LendFrom: p.Repo.Root,
-		Checks: rules.Checks, Grants: rules.Sandbox, Hidden: []string{p.Store},
+		Checks: rules.Checks, Learned: learned, Grants: rules.Sandbox, Hidden: []string{p.Store},
 		Unconfined: p.Unconfined, Progress: p.Remarks,
 	}, err
 }

@@ -145,7 +145,7 @@ func (p *Project) Start(ctx context.Context, id string) (*Started, error) {
 	if err := d.publish(ctx, ""); err != nil {
 		return nil, err
 	}
-	return &Started{d.card, d.brief(briefing{recalled: d.recalled(ctx, false)})}, nil
+	return &Started{d.card, d.brief(ctx, briefing{recalled: d.recalled(ctx, false)})}, nil
 }
 
 // openToChange is open for a caller who is going to add rows.

@@ -18,6 +18,7 @@ import (
 	"steersman/internal/git"
 	"steersman/internal/ledger"
 	"steersman/internal/policy"
+	"steersman/internal/sandbox"
 	"steersman/internal/task"
 	"steersman/internal/verdict"
 )
@@ -37,6 +38,8 @@ type Project struct {
 	Unconfined bool // run checks and agents without a sandbox
 	// Supervise returns what answers an agent that works in checkout, for the user's checkout home.
 	Supervise func(home *git.Repo, checkout string) agent.Handler
+	// Customs returns what holds a shipped agent's requests to granted hosts for a release.
+	Customs func(hosts []string) *sandbox.Customs
 
 	folders *Folders
 }
