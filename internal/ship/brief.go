@@ -39,7 +39,7 @@ func (d *docket) brief(ctx context.Context, b briefing) string {
 	if n := len(d.rec.reasons); n > 0 {
 		say("\n## Why it came back\n")
 		for _, reason := range d.rec.reasons[max(0, n-routeBackLimit):] {
-			say("- %s", text.Line(reason))
+			say("- %s", strings.ReplaceAll(text.Escape(reason), "\n", "\n  - ")) // further lines are comments on the diff
 		}
 	}
 	if b.last != nil {
