@@ -43,11 +43,11 @@ func (b *bench) ingest(name string, notes []note) string {
 
 // inventedNotes have 40 words each. A third are those of the engineering set, so
 // that queries have many matches, and the rest come from the word table by Zipf's law.
-func inventedNotes(n int, real []note) (notes []note) {
+func inventedNotes(n int, models []note) (notes []note) {
 	random := rand.New(rand.NewPCG(1, 2))
 	zipf, start := rand.NewZipf(random, 1.1, 20, words.Rows-1), time.Now().AddDate(-1, 0, 0)
 	for i := range n {
-		model := real[random.IntN(len(real))]
+		model := models[random.IntN(len(models))]
 		text := strings.Fields(model.Text)
 		for text = text[:min(len(text), 13)]; len(text) < 40; {
 			text = append(text, words.Row(zipf.Uint64()*7919%words.Rows+1).Stem())

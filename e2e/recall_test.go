@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"testing"
 )
@@ -29,6 +30,19 @@ func TestRecallFindsAndProves(t *testing.T) {
 	} {
 		w.steer(append([]string{"recall"}, bad...)...).exits(2)
 	}
+}
+
+func TestAColdMemoryIsFoundAndProvedInACompressedMonth(t *testing.T) {
+	t.Parallel()
+	w := newMemoryRepo(t)
+	w.remember("memories/old.md", "Prices are kept in cents.", "--time", "2020-01-05").exits(0)
+	audit := w.path(".cyberos/memory/store/audit")
+	must(t, os.Rename(filepath.Join(audit, "current.binlog"), filepath.Join(audit, "2020-01.binlog")))
+	w.write(filepath.Join(audit, "current.binlog"), "")
+	w.remember("memories/new.md", "Prices include tax.").exits(0)
+	w.steer("memory", "compact").exits(0)
+	w.lacks(filepath.Join(audit, "2020-01.binlog"))
+	w.steer("recall", "prices", "--tier", "cold", "--prove").exits(0).says("kept in cents", `"audit_seq":1`).neverSays("tax")
 }
 
 func TestRecalledTextIsNotStoredAgain(t *testing.T) {

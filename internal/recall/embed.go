@@ -107,7 +107,7 @@ func (x *files) fetchVectors(ctx context.Context, e *Endpoint, batch []entry, si
 		if len(vector) != size {
 			return nil, fmt.Errorf("%w: its vectors have %d dimensions and then %d", ErrEndpoint, size, len(vector))
 		}
-		item := append(digests[i][:], vector...)
+		item := slices.Concat(digests[i][:], vector)
 		data = le.AppendUint32(append(data, item...), checksum(item))
 	}
 	return data, err

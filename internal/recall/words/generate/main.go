@@ -109,7 +109,8 @@ func readKeys(data []byte) (map[uint64]place, error) {
 	places := map[uint64]place{}
 	n, data, err := msgp.ReadMapHeaderBytes(data)
 	for ; n > 0 && err == nil; n-- {
-		key, at := uint64(0), place{rank: len(places)}
+		var key uint64
+		at := place{rank: len(places)}
 		if key, data, err = msgp.ReadUint64Bytes(data); err == nil {
 			at.row, data, err = msgp.ReadIntBytes(data)
 			places[key] = at
