@@ -11,6 +11,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/ledger/remote"
 	"steersman/internal/memory"
 	"steersman/internal/recall/words"
 )
@@ -120,6 +121,9 @@ var errUnproven = errors.New("its row is not the one under the log's root")
 
 // damaged reports whether err is a fault of one record, which need not stop a search.
 func damaged(ctx context.Context, err error) bool {
+	if errors.Is(err, remote.ErrAway) || errors.Is(err, remote.ErrRewritten) {
+		return false
+	}
 	f, named := errors.AsType[*fault.Error](err)
 	return ctx.Err() == nil && (errors.Is(err, errUnread) || errors.Is(err, errUnproven) || named && f.Kind == fault.Broken)
 }
