@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 func TestRecallFindsAndProves(t *testing.T) {
@@ -98,4 +99,21 @@ func TestARejectionReachesTheNextTaskUnasked(t *testing.T) {
 	c.event("SessionStart", "").says("rejected by mai", reason)
 	w.steer("task", "handback", taskID(2), "--reason", "no time").exits(0)
 	w.steer("task", "start", taskID(3)).exits(0).neverSays("From memory", reason)
+}
+
+func TestCloseoutsAndRulesAreRememberedUnasked(t *testing.T) {
+	t.Parallel()
+	w := newGated(t, 0)
+	w.steer("loop", "start", "speed up the parser", "--verify", "false").exits(0)
+	w.steer("loop", "close", "--handback", "--reason", "a vendored library compiles its pattern for every line").exits(0)
+	w.steer("recall", "why is parsing slow").exits(0).says("closeout by", "vendored library")
+
+	w.steer("learn", "observe", "no-verify", "--in", "one", "--what", "the lint was skipped", "--severe").says("proposed")
+	var proposal struct{ ID string }
+	w.steer("learn", "propose", "--json", "no-verify", "--claim", "commits skip the lint hook", "--command", "git commit --no-verify",
+		"--instead", "fix what the hook reports", "--stops", "git commit -m x --no-verify", "--allows", "git commit -m x",
+		"--rollback", "retire it if it stops a release", "--review", time.Now().AddDate(0, 1, 0).Format(time.DateOnly)).exits(3).decode(&proposal)
+	w.steer("recall", "--kind", "rule").exits(0).says("nothing was found")
+	w.sign("approve", proposal.ID).exits(0)
+	w.steer("recall", "skipping lint", "--kind", "rule").exits(0).says("rule by mai", "fix what the hook reports")
 }
