@@ -227,11 +227,6 @@ func (s *Step) start(ctx context.Context, n int, stdout, stderr io.Writer) (exit
 		}
 		return 0, "node", "", nil
 	}
-	if e.Clear != nil {
-		if err := e.Clear(ctx, s.binding.Values); err != nil {
-			return 1, "node", fmt.Sprintf("steer: nothing was sent: %v\nnext: %s\n", err, fault.HintOf(err)), nil
-		}
-	}
 	// Each step gets the hashed bytes anew, whatever happened to the last copy.
 	if err := cmp.Or(os.RemoveAll(w.Snip), os.RemoveAll(w.Script), j.Perk.Stage(w)); err != nil {
 		return 0, "", "", err
@@ -258,6 +253,11 @@ func (s *Step) start(ctx context.Context, n int, stdout, stderr io.Writer) (exit
 	}
 	if j.Cargo != "" {
 		c.Mounts = append(c.Mounts, sandbox.Mount{From: e.Cargo, At: cargoAt, Writable: j.Cargo == "rw"})
+	}
+	if e.Clear != nil {
+		if err := e.Clear(ctx, s.binding.Values); err != nil {
+			return 1, "node", fmt.Sprintf("steer: nothing was sent: %v\nnext: %s\n", err, fault.HintOf(err)), nil
+		}
 	}
 	r, err := sandbox.Run(ctx, c)
 	if ctx.Err() != nil {
