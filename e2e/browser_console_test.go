@@ -128,9 +128,25 @@ func TestBrowserSignsOnlyWhatItShowed(t *testing.T) {
 	w.steer("run", "verify", run).exits(0).says("by mai")
 }
 
+// steerALoop opens a loop that has closed some of its gap, made a move and has a child.
+func (w *world) steerALoop() string {
+	var started struct{ ID string }
+	w.write("first/left", "40\n")
+	w.write("second/left", "9\n")
+	w.steer("loop", "start", "Empty the queues", "--verify", "cat first/left", "--target", "<=0", "--editable", "first/left", "--json").exits(0).decode(&started)
+	for _, left := range []string{"22\n", "19\n", "5\n"} {
+		w.write("first/left", left)
+		w.steer("loop", "check", started.ID).exits(1)
+	}
+	w.steer("loop", "move", started.ID, "stack", "--reason", "the first is nearly empty").exits(0)
+	w.steer("loop", "spawn", "Empty the second queue", "--parent", started.ID, "--verify", "cat second/left", "--target", "<=0",
+		"--editable", "second/left", "--scope", "second", "--owner", "worker").exits(0)
+	return started.ID
+}
+
 func TestBrowserPages(t *testing.T) {
 	empty := newProject(t, 0).serveConsole().browse()
-	for _, page := range []string{"", "board", "loops", "runs", "credits", "memory", "figures", "approvers", "nowhere"} {
+	for _, page := range []string{"", "board", "loops", "runs", "credits", "fleet", "memory", "figures", "approvers", "nowhere"} {
 		empty.open(page).inspect("empty-" + page)
 	}
 
@@ -144,18 +160,20 @@ func TestBrowserPages(t *testing.T) {
 	w.steer("run", "--chip", chip, "probe", "cat", "FILE=list.txt").exits(0)
 	w.steer("run", "--chip", chip, "probe", "cat", "PATH_ONLY=nowhere").exits(1)
 	w.steer("run", "--chip", chip, "probe", "apply", "FROM=list.txt", "TO=README.md", "--approve", "apply").exits(3)
+	loop := w.steerALoop()
 	w.write("steer.yaml", w.read("steer.yaml")+"verify:\n  other_changes: fail\n")
 	b := w.serveConsole().browse()
 	for name, page := range map[string]string{
 		"inbox": "", "board": "board", "needs": "tasks/" + taskID(4), "hostile": "review/" + taskID(1), "policy": "review/policy", "runs": "runs",
 		"catalog": "catalog", "credits": "credits", "fleet": "fleet", "memories": "memory", "memory": "memory/view?path=memories/facts/odd.md",
-		"proof": "memory/proof/3", "approvers": "approvers",
+		"proof": "memory/proof/3", "approvers": "approvers", "loops": "loops", "task-loop": "loops/" + taskID(3),
 	} {
 		if b.open(page).inspect(name); b.eval("document.body.dataset.page") == "trouble" {
 			t.Errorf("%s: %s", name, b.eval("document.body.innerText"))
 		}
 	}
 	b.open("review/"+taskID(3)).press("r").at("#reason").press("it isn't right\r").sees("steer reject " + taskID(3)).inspect("no-passkey")
+	b.open("loops/" + loop).sees("the gap is now 5").sees("Empty the second queue").sees("the first is nearly empty").until(`document.querySelectorAll("circle").length >= 3`).inspect("loop")
 	b.open("catalog").press("j\r").sees("Blueprint").until(`document.querySelector(".blueprint").naturalWidth`).inspect("skill")
 	b.press("?").sees("Next untested line").inspect("keys")
 	b.press(kb.Escape).press("gm").sees("The newest").press("/timetable\r").sees("The best matches").press("j\r").sees("As of row")

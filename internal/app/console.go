@@ -5,12 +5,14 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"steersman/internal/chip"
 	"steersman/internal/fault"
 	"steersman/internal/fleet"
 	"steersman/internal/govern"
+	"steersman/internal/helm"
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
 	"steersman/internal/ship"
@@ -130,6 +132,20 @@ var WatchRun = onWindow("watch run", func(ctx context.Context, _ *Session, l led
 		return nil, fault.Input("%w", err)
 	}
 	return r, err
+})
+
+// WatchLoop returns one loop with its past, also after it has ended.
+var WatchLoop = define("watch loop", Anyone, func(ctx context.Context, s *Session, in ID) (*helm.Listed, error) {
+	h, err := s.glance(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := h.List(ctx, true)
+	if i := slices.IndexFunc(listed, func(l *helm.Listed) bool { return l.ID == in.ID }); i >= 0 {
+		return listed[i], err
+	}
+	status, err := h.Status(ctx, in.ID)
+	return &helm.Listed{Status: status}, err
 })
 
 // WatchCredits returns the principals of the console's store, with their accounts.

@@ -55,6 +55,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"styles":   func() []string { return styles },
 		"link":     link,
 		"base":     path.Base,
+		"credits":  func(a fmt.Stringer) string { return strings.TrimSuffix(strings.TrimRight(a.String(), "0"), ".") },
 		"line":     text.Line,
 		"kind":     kindName,
 		"event":    eventName,
@@ -99,13 +100,13 @@ func eventName(op string) string {
 // tone says how a state is coloured. Its word is always there as well.
 func tone(state any) string {
 	switch fmt.Sprint(state) {
-	case "pass", "ok", "allow", "done", "met", "approved", "complete", "completed":
+	case "pass", "ok", "allow", "done", "met", "approved", "completed":
 		return "good"
-	case "fail", "error", "reject", "rejected", "refuse", "refused", "not met", "failed":
+	case "fail", "error", "reject", "rejected", "refuse", "refused", "not met", "failed", "blocked_terminal":
 		return "bad"
-	case "inconclusive", "push_back", "partly met", "flag", "on_hold", "waiting", "blocked":
+	case "inconclusive", "push_back", "partly met", "flag", "on_hold", "waiting_human", "waiting_time", "waiting_event", "recovering", "designing":
 		return "warn"
-	case "granted", "implementing", "ready_to_review", "reviewing", "ready_to_test", "testing", "active":
+	case "granted", "implementing", "ready_to_review", "reviewing", "ready_to_test", "testing", "active", "verifying":
 		return "info"
 	}
 	return "plain"

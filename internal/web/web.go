@@ -45,6 +45,7 @@ type Console struct {
 	standing   reading[standing]
 	figures    reading[*ship.Figures]
 	runs       reading[*govern.Snapshot]
+	loops      reading[app.Loops]
 	newest     reading[recall.Answer]
 	ceremonies ceremonies
 }
@@ -58,10 +59,11 @@ func New(ctx context.Context, window *app.Window, token string) *Console {
 	c.standing.read = func() (standing, error) { return c.readStanding(ctx) }
 	c.figures.read = func() (*ship.Figures, error) { return call(ctx, c, app.Figures, app.None{}) }
 	c.runs.read = func() (*govern.Snapshot, error) { return call(ctx, c, app.WatchRuns, 1) }
+	c.loops.read = func() (app.Loops, error) { return call(ctx, c, app.LoopList, app.LoopListIn{All: true}) }
 	c.newest.read = func() (recall.Answer, error) { return c.search(ctx, "", "") }
 	c.standing.refresh()
 	for path, page := range map[string]page{
-		"{$}": c.inbox, "review/{id}": c.review, "board": c.board, "tasks/{id}": c.task,
+		"{$}": c.inbox, "review/{id}": c.review, "board": c.board, "tasks/{id}": c.task, "loops": c.loopList, "loops/{id}": c.loop,
 		"runs": c.runList, "runs/{id}": c.run, "catalog": c.catalog, "catalog/{skill}": c.skill, "credits": c.credits, "fleet": c.fleet,
 		"memory": c.memories, "memory/view": c.memory, "memory/proof/{seq}": c.proof, "figures": c.figurePage, "approvers": c.approvers,
 		"{rest...}": func(*http.Request) (view, error) { return view{}, fault.Input("there is no such page") },

@@ -21,7 +21,6 @@ if (page === "review") await import("./review.js");
 if (page === "approvers") (await import("./passkey.js")).manage();
 if (page === "door") location.replace("/ui/"); // the cookie is sent only there
 if (document.getElementById("waiting")) {
-  all("nav [aria-current=page]")[0]?.scrollIntoView({ inline: "center", block: "nearest" });
   showWaiting(Number(byId("waiting").textContent));
   if (Number(live)) follow(Number(live));
   else feel();
