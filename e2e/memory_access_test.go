@@ -77,6 +77,8 @@ func TestTenantsAndStoreYAMLLimitMemories(t *testing.T) {
 	w.replace(usualStore+"company/STORE.yaml", "deny", "never")
 	w.steer("memory", "view", "company/plan.md").exits(1).says("not valid")
 	w.steer("doctor").exits(4).says("store-yaml-acl-valid", `"never"`)
+	w.write(usualStore+"company/STORE.yaml", "store_id: company\ndefault_mode:\n")
+	w.remember("company/plan.md", "x").exits(1).says("not valid")
 }
 
 func TestAPutCanNameTheVersionThatItReplaces(t *testing.T) {

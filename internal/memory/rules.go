@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -54,7 +53,12 @@ func parseRules(data []byte) (set ruleSet, err error) {
 	if set.ID == "" || len(set.ID) > 64 || !strings.Contains(letters, set.ID[:1]) || strings.Trim(set.ID, letters+"0123456789_-") != "" {
 		return set, errors.New("store_id must be a small letter, then at most 63 small letters, digits, _ or -")
 	}
-	set.Default = cmp.Or(set.Default, "read-write")
+	var keys map[string]any
+	_ = yaml.Unmarshal([]byte(saved), &keys) // it has just been read
+	// A mode that is left empty is refused below, since it too would leave the folder open.
+	if _, given := keys["default_mode"]; !given {
+		set.Default = "read-write"
+	}
 	modes := []*string{&set.Default}
 	for i, rule := range set.ACL {
 		if _, err := path.Match(rule.Actor, ""); err != nil || rule.Actor == "" {
