@@ -3,7 +3,6 @@ package automation
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,11 +11,6 @@ import (
 	"steersman/internal/ledger"
 	"steersman/internal/text"
 )
-
-// given is the body of a claim: all that a later process needs in order to finish the activation.
-type given struct {
-	Input, Event []byte
-}
 
 // activate senses, claims and acts. Nothing before the claim can write.
 func (s *shift) activate(ctx context.Context, id string, e *Event) error {
@@ -39,7 +33,7 @@ func (s *shift) activate(ctx context.Context, id string, e *Event) error {
 		a.Result, a.Detail = Failed, input.detail
 		return s.finish(ctx, a, ran{})
 	}
-	a.Input = hash(input.stdout)
+	a.Input, a.Event = hash(input.stdout), hash(payload)
 	// A job with no input has only its events to tell it from the last one.
 	unchanged := s.contract.NoChange == recordAndStop && a.Input == s.r.Acted && (s.contract.reads() || len(payload) > 0)
 	if unchanged || s.contract.Kind == finite {
@@ -62,22 +56,18 @@ func (s *shift) activate(ctx context.Context, id string, e *Event) error {
 	if again := s.r.Again; again != nil && again.Input == a.Input && s.contract.NoChange == recordAndStop && len(input.stdout) > 0 {
 		a.EffectKey = again.EffectKey
 	}
-	if err := s.claim(ctx, a, given{input.stdout, payload}, delivered...); err != nil {
+	if err := s.claim(ctx, a, delivered...); err != nil {
 		return err
 	}
 	return s.act(ctx, a, true)
 }
 
 // claim records that this process is about to cause the activation's effect.
-func (s *shift) claim(ctx context.Context, a Activation, g given, more ...ledger.Entry) (err error) {
+func (s *shift) claim(ctx context.Context, a Activation, more ...ledger.Entry) error {
 	a.Host, _ = os.Hostname() // with none, the lease alone decides
 	a.Lease = time.Now().Add(3*span(s.contract.Budget.Time) + time.Minute).UTC()
 	s.env = append(s.env, "STEER_EFFECT_KEY="+a.EffectKey)
-	claim := s.entry(s.r, opClaimed, note{Activation: &a})
-	if claim.Body, err = json.Marshal(g); err != nil {
-		return err
-	}
-	return s.write(ctx, s.r, append([]ledger.Entry{claim}, more...)...)
+	return s.write(ctx, s.r, append([]ledger.Entry{s.entry(s.r, opClaimed, note{Activation: &a})}, more...)...)
 }
 
 // act causes the effect if it is still to come, and checks it. An error leaves the claim for recover.
@@ -125,20 +115,12 @@ func (s *shift) failed(ctx context.Context, a Activation) error {
 func (s *shift) recover(ctx context.Context) error {
 	a := *s.r.Claim
 	a.Recovered, a.Host, a.Lease = true, "", time.Time{}
-	row, err := s.Ledger.Row(ctx, s.r.ClaimSeq)
-	if err != nil {
-		return err
-	}
-	body, err := s.Ledger.Body(ctx, row)
-	var g given
-	if err == nil {
-		err = json.Unmarshal(body, &g)
-	}
 	s.env = []string{"STEER_ACTIVATION=" + a.ID}
-	if err = cmp.Or(err, s.lay("STEER_EVENT", g.Event), s.lay("STEER_INPUT", g.Input)); err != nil {
-		return err
+	if !s.kept("STEER_EVENT", a.Event) || !s.kept("STEER_INPUT", a.Input) {
+		a.Result, a.Detail = Unknown, "its input is not on this machine"
+		return s.finish(ctx, a, ran{})
 	}
-	if err := s.claim(ctx, a, g); err != nil {
+	if err := s.claim(ctx, a); err != nil {
 		return err
 	}
 	switch s.contract.Idempotency {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/git"
 	"steersman/internal/home"
 	"steersman/internal/sandbox"
@@ -37,11 +38,20 @@ func (g Registry) bench(c Contract) *bench {
 	return &bench{Registry: g, contract: c, folder: filepath.Join(home.State(), "automations", g.Ledger.Name(), hash([]byte(c.Name))[:16])}
 }
 
-// lay gives the commands a file, by a variable that names it.
+// lay gives the commands a file, by a variable that names it. It outlasts a crash,
+// and stays out of the ledger, since it may hold anything.
 func (b *bench) lay(variable string, content []byte) error {
 	path := filepath.Join(b.folder, "given", variable)
 	b.env = append(b.env, variable+"="+path)
-	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600))
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), disk.Write(path, content, 0o600))
+}
+
+// kept gives them the file that an earlier process laid, if it has this hash.
+func (b *bench) kept(variable, sum string) bool {
+	path := filepath.Join(b.folder, "given", variable)
+	b.env = append(b.env, variable+"="+path)
+	content, err := os.ReadFile(path)
+	return err == nil && hash(content) == sum
 }
 
 // ran is a command that has ended.

@@ -241,11 +241,14 @@ func (c Contract) next(last time.Time, idle int) time.Time {
 	for ; idle > 0 && wait < most; idle-- {
 		wait *= 2
 	}
+	latest := last.Add(min(wait, most))
 	if _, even := s.(cron.ConstantDelaySchedule); even {
-		return last.Add(min(wait, most)).Truncate(time.Second)
+		return latest.Truncate(time.Second)
 	}
-	// A slot that ran a little late must not push the next one out.
-	return s.Next(last.Add(min(wait, most) - time.Minute).In(c.zone()))
+	for later := s.Next(slot); !later.IsZero() && !later.After(latest); later = s.Next(slot) {
+		slot = later
+	}
+	return slot
 }
 
 // scriptsOf returns the words of a command that may name a script in the checkout.

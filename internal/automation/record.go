@@ -13,7 +13,7 @@ const (
 
 	opAdded       = "automation.added"
 	opActivated   = "automation.activated"
-	opClaimed     = "automation.claimed" // its body is the input
+	opClaimed     = "automation.claimed"
 	opFinished    = "automation.finished"
 	opPaused      = "automation.paused"
 	opRetired     = "automation.retired"
@@ -45,6 +45,7 @@ type Activation struct {
 	Revision  uint64    `json:"revision"`
 	EffectKey string    `json:"effect_key,omitempty"`
 	Input     string    `json:"input,omitempty"` // its hash
+	Event     string    `json:"event,omitempty"` // its payload's
 	Started   time.Time `json:"started"`
 	Result    Result    `json:"result,omitempty"`
 	Detail    string    `json:"detail,omitempty"`
@@ -75,7 +76,6 @@ type Record struct {
 	Acted       string       `json:"acted,omitempty"` // the hash of the input that the last effect was for
 	Again       *Activation  `json:"again,omitempty"` // it failed, and the same input keeps its effect key
 	Claim       *Activation  `json:"claim,omitempty"`
-	ClaimSeq    uint64       `json:"claim_seq,omitempty"`
 	Recent      []Activation `json:"recent"`
 }
 
@@ -102,7 +102,7 @@ func reduce(r *Record, row ledger.Row) error {
 	case row.Op == opActivated:
 		r.Verdict, r.Failures, r.Idle, r.Last = n.Verdict, 0, 0, time.Unix(0, row.Time).UTC()
 	case row.Op == opClaimed && a != nil:
-		r.Claim, r.ClaimSeq = a, row.Seq
+		r.Claim = a
 	case row.Op == opFinished && a != nil:
 		r.finish(*a)
 	case row.Op == opQuarantined && a != nil:

@@ -150,12 +150,10 @@ func (s *shift) delivery(id string) string {
 func (s *shift) redelivered(ctx context.Context, e Event, first ledger.Row) error {
 	var n note
 	_ = json.Unmarshal(first.Extra, &n) // then no payload is the same
-	a := Activation{ID: "event:" + e.ID, Revision: s.r.Revision, Started: time.Now().UTC(), Result: Duplicate}
-	if n.Payload != hash(e.Payload) {
+	a := Activation{ID: "event:" + e.ID, Revision: s.r.Revision, Event: hash(e.Payload), Started: time.Now().UTC(), Result: Duplicate}
+	if n.Payload != a.Event {
 		a.Result, a.Detail = Quarantined, "it was delivered before with another payload"
-		kept := s.entry(s.r, opQuarantined, note{Activation: &a})
-		kept.Body = e.Payload
-		if err := s.write(ctx, s.r, kept); err != nil {
+		if err := s.write(ctx, s.r, s.entry(s.r, opQuarantined, note{Activation: &a})); err != nil {
 			return err
 		}
 	}
