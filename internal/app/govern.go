@@ -137,6 +137,7 @@ type NodeInput struct {
 	Self       fleet.Peer
 	Roster     string
 	CA         string
+	Checkouts  []string // TENANT=DIR
 }
 
 // Served is a node that is ready to listen. It lasts as long as the session.

@@ -99,6 +99,7 @@ PostgreSQL, and every call needs a token.`,
 	f.StringVar(&in.Roster, "roster", os.Getenv("FLEETD_FLEET"), "a JSON `FILE` of more peers")
 	f.StringVar(&in.CA, "ca", "", "also trust the certificates in `FILE`, for peers")
 	f.BoolVar(&in.Unconfined, "unconfined", false, "run steps with no sandbox, and say so in each signed result")
+	f.StringArrayVar(&in.Checkouts, "checkout", nil, "with --database, run a tenant's automations in its checkout, as `TENANT=DIR`; repeatable")
 	f.StringVar(&c.LogFormat, "log-format", "text", "log as `text` or json")
 	f.DurationVar(&c.Drain, "drain", 0, "when told to stop, let runs go on for this `TIME` (default: 25s with --database, else none)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

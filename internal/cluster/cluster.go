@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"steersman/internal/exod"
+	"steersman/internal/fault"
 	"steersman/internal/fleet"
 	"steersman/internal/govern"
 	"steersman/internal/home"
@@ -27,8 +28,9 @@ type Cluster struct {
 	Model *fleet.Fleet
 	// Works are more jobs for the queue, by name.
 	Works map[string]postgres.Work
-	// Queue is set by Start.
+	// These are set by Start.
 	Queue *postgres.Queue
+	Log   *slog.Logger
 
 	home    string // the address of its exod
 	started chan struct{}
@@ -38,7 +40,10 @@ type Cluster struct {
 
 // Start takes work from the queue, as the exod at an address.
 func (c *Cluster) Start(ctx context.Context, exodURL string, log *slog.Logger) (err error) {
-	c.home, c.started = exodURL, make(chan struct{})
+	c.home, c.Log, c.started = exodURL, log, make(chan struct{})
+	if err := os.MkdirAll(filepath.Join(c.Model.Node.Exod.Base, "tenants"), 0o700); err != nil {
+		return fault.Break("the folder for the tenants' files: %w", err).Next("start the node in a folder that it can write, or name one with -C")
+	}
 	works := map[string]postgres.Work{stepJob: {Do: work(c, c.takeStep)}, watchJob: {Do: work(c, c.watch)}}
 	maps.Copy(works, c.Works)
 	defer close(c.started)
@@ -78,7 +83,7 @@ func (c *Cluster) Tenant(ctx context.Context, name string) (*fleet.Fleet, error)
 	if n.Exod, err = executor(model.Exod, name); err != nil {
 		return nil, err
 	}
-	n.Principals.Closed = true
+	n.Principals.Team = true
 	n.Policy = func(ctx context.Context) (*policy.InForce, error) { return policy.Pinned(ctx, l) }
 	// A tenant signs its own policy, so that can grant nothing of a machine that others share.
 	n.Limits = func(context.Context) (*exod.Limits, error) { return &exod.Limits{Write: []string{n.Exod.Base}}, nil }

@@ -103,11 +103,11 @@ type server struct {
 // stopping is what a caller is told while the node drains.
 const stopping = "this node is stopping; try another"
 
-func (c Config) logger(level slog.Level) *slog.Logger {
+func (c Config) logger() *slog.Logger {
 	if c.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(c.Log, &slog.HandlerOptions{Level: level}))
+		return slog.New(slog.NewJSONHandler(c.Log, nil))
 	}
-	return slog.New(slog.NewTextHandler(c.Log, &slog.HandlerOptions{Level: level}))
+	return slog.New(slog.NewTextHandler(c.Log, nil))
 }
 
 // Serve runs a node until ctx ends. It calls ready once it is listening.
@@ -117,7 +117,7 @@ func Serve(ctx context.Context, f *fleet.Fleet, c Config, ready func(Addresses) 
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	s := &server{Config: c, model: f.Node, fleet: f, log: c.logger(slog.LevelInfo), life: life}
+	s := &server{Config: c, model: f.Node, fleet: f, log: c.logger(), life: life}
 	if c.Cluster == nil {
 		s.only = newTenant(f)
 	}
@@ -179,7 +179,7 @@ func (s *server) begin(at Addresses) (sweep, finish func(), err error) {
 		finish, err = s.fleet.Raise(s.life, s.Log)
 		return s.model.Exod.Sweep, finish, err
 	}
-	if err := s.Cluster.Start(s.life, at.ExodURL, s.logger(slog.LevelWarn)); err != nil {
+	if err := s.Cluster.Start(s.life, at.ExodURL, s.log); err != nil {
 		return nil, nil, err
 	}
 	s.log.Info("serving", "url", at.URL, "exod", at.ExodURL, "instance", s.Cluster.Queue.Instance)

@@ -57,7 +57,7 @@ type Node struct {
 
 	claiming atomic.Int32
 	resolved sync.Map // of [2]string{skill, perk} to resolution
-	plans    sync.Map // the plans that the ledger is known to hold
+	plans    sync.Map // when the ledger was last seen to hold each plan
 	tills    sync.Map // by principal
 }
 
@@ -221,13 +221,14 @@ func (n *Node) Transfer(ctx context.Context, principal string, credits Amount, t
 // planRow returns the row that keeps a perk's plan, unless the ledger has it.
 // Claims that race may each write it, which does no harm.
 func (n *Node) planRow(ctx context.Context, perk *chip.Perk) ([]ledger.Entry, error) {
-	if _, known := n.plans.Load(perk.PlanSHA); known {
+	// A team's database may be restored under its nodes.
+	if at, known := n.plans.Load(perk.PlanSHA); known && (n.Tenant == "" || time.Since(at.(time.Time)) < time.Second) {
 		return nil, nil
 	}
 	row, err := n.Ledger.Last(ctx, planStream(perk.PlanSHA), ledger.Latest)
 	if err != nil || row.Seq > 0 {
 		if err == nil {
-			n.plans.Store(perk.PlanSHA, true)
+			n.plans.Store(perk.PlanSHA, time.Now())
 		}
 		return nil, err
 	}

@@ -95,6 +95,7 @@ const (
 // roll is the principals as of one row. Once shared, it never changes.
 type roll struct {
 	version uint64
+	chain   string // of that row
 	byName  map[string]*Principal
 	byToken map[string]*Principal
 }
@@ -108,15 +109,15 @@ func (r *roll) reduce(row ledger.Row) error {
 	if old := r.byName[p.Name]; old != nil {
 		delete(r.byToken, old.TokenSHA)
 	}
-	r.version, r.byName[p.Name], r.byToken[p.TokenSHA] = row.Seq, p, p
+	r.version, r.chain, r.byName[p.Name], r.byToken[p.TokenSHA] = row.Seq, row.Chain, p, p
 	return nil
 }
 
 // Registry is the principals of a ledger. Every call sees every change made
 // before it, by any process. It is safe for concurrent use.
 type Registry struct {
-	// Closed says that nobody is Local, even while there is no principal.
-	Closed bool
+	// Team says that the ledger is a tenant's. Nobody is then Local, even while there is no principal.
+	Team bool
 
 	ledger ledger.Ledger
 	known  atomic.Pointer[roll]
@@ -125,16 +126,31 @@ type Registry struct {
 // NewRegistry reads nothing yet.
 func NewRegistry(l ledger.Ledger) *Registry {
 	r := &Registry{ledger: l}
-	r.known.Store(&roll{byName: map[string]*Principal{}, byToken: map[string]*Principal{}})
+	r.known.Store(emptyRoll())
 	return r
+}
+
+func emptyRoll() *roll {
+	return &roll{byName: map[string]*Principal{}, byToken: map[string]*Principal{}}
 }
 
 func (r *Registry) current(ctx context.Context) (*roll, error) {
 	old := r.known.Load()
 	next := old
-	for row, err := range r.ledger.Stream(ctx, principalStream, old.version) {
+	if r.Team { // a database can be restored under a running node, so what changed need not follow from what is known
+		last, err := r.ledger.Last(ctx, principalStream, ledger.Latest)
+		if err != nil || last.Chain == old.chain {
+			return old, err
+		}
+		if last, err = r.ledger.Last(ctx, principalStream, old.version); err != nil {
+			return nil, err
+		} else if last.Chain != old.chain {
+			next = emptyRoll()
+		}
+	}
+	for row, err := range r.ledger.Stream(ctx, principalStream, next.version) {
 		if next == old {
-			next = &roll{old.version, maps.Clone(old.byName), maps.Clone(old.byToken)}
+			next = &roll{old.version, old.chain, maps.Clone(old.byName), maps.Clone(old.byToken)}
 		}
 		if err == nil {
 			err = next.reduce(row)
@@ -180,7 +196,7 @@ func (r *Registry) Accounts(ctx context.Context) ([]Listed, error) {
 // Any reports whether there ever was a principal. Revoking the last one does not open a node.
 func (r *Registry) Any(ctx context.Context) (bool, error) {
 	roll, err := r.current(ctx)
-	return err != nil || roll.version > 0 || r.Closed, err
+	return err != nil || roll.version > 0 || r.Team, err
 }
 
 // Named returns one principal.
@@ -207,7 +223,7 @@ func (r *Registry) Authenticate(ctx context.Context, token string) (*Principal, 
 	if err != nil {
 		return nil, err
 	}
-	if roll.version == 0 && !r.Closed {
+	if roll.version == 0 && !r.Team {
 		return Nobody(), nil
 	}
 	_, token = SplitToken(token)

@@ -149,7 +149,7 @@ func (db *DB) CreateTenant(ctx context.Context, name string) (*Ledger, error) {
 	}
 	err := (&Ledger{db: db, tenant: name}).Send(ctx, func(b *pgx.Batch) {
 		b.Queue("INSERT INTO steer.logs DEFAULT VALUES ON CONFLICT DO NOTHING")
-		b.Queue("SELECT set_config('steer.queue', 'on', true)")
+		b.Queue(asQueue)
 		b.Queue("INSERT INTO steer_queue.tenants VALUES (steer.tenant()) ON CONFLICT DO NOTHING")
 	})
 	if err != nil {
@@ -158,7 +158,20 @@ func (db *DB) CreateTenant(ctx context.Context, name string) (*Ledger, error) {
 	return db.Tenant(ctx, name)
 }
 
-const setTenant = "SELECT set_config('steer.tenant', $1, true)"
+// Tenants returns their names, in order. It is for the operator alone.
+func (db *DB) Tenants(ctx context.Context) (names []string, err error) {
+	err = (&Ledger{db: db}).Send(ctx, func(b *pgx.Batch) {
+		b.Queue(asQueue)
+		b.Queue("SELECT array(SELECT name FROM steer_queue.tenants ORDER BY name)").QueryRow(func(row pgx.Row) error { return row.Scan(&names) })
+	})
+	return names, err
+}
+
+// Both end with their transaction.
+const (
+	setTenant = "SELECT set_config('steer.tenant', $1, true)"
+	asQueue   = "SELECT set_config('steer.queue', 'on', true)"
+)
 
 // Send runs the statements that fill queues as this tenant, in one transaction
 // and one round trip. The tenant ends with the transaction, so no pooled

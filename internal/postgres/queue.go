@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -44,11 +45,13 @@ func (Job) Kind() string { return "steer" }
 
 // Work is how one name of job is done.
 type Work struct {
-	// Do returns what Ask answers. Unless the job was asked, it is tried again
-	// after an error or its node's death, so it must be safe to repeat.
+	// Do returns what Ask answers. A job that was added is tried again after an
+	// error or its node's death, so it must be safe to repeat.
 	Do func(ctx context.Context, l *Ledger, args json.RawMessage) (any, error)
-	// Every, if set, is how often the job is queued for each tenant, with no args.
-	Every time.Duration
+	// Every, if set, is how often the job is queued, with no args, for each of
+	// Tenants or else for all. It has no time limit, and may overlap the last.
+	Every   time.Duration
+	Tenants []string
 }
 
 // Later, as the error of Do, puts the job off and counts as no failure.
@@ -60,6 +63,7 @@ type Queue struct {
 	pool   *pgxpool.Pool
 	client *river.Client[pgx.Tx]
 	works  map[string]Work
+	log    *slog.Logger
 	// Instance names this process for Gone.
 	Instance string
 }
@@ -87,16 +91,16 @@ func (db *DB) StartQueue(ctx context.Context, home string, slots int, works map[
 	if err != nil {
 		return nil, failed(err)
 	}
-	q := &Queue{db: db, pool: pool, works: works, Instance: db.instance}
+	q := &Queue{db: db, pool: pool, works: works, log: log, Instance: db.instance}
 	config := &river.Config{
-		ID: db.instance, Schema: queueSchema, Logger: log, Workers: river.NewWorkers(), FetchCooldown: 5 * time.Millisecond,
+		ID: db.instance, Schema: queueSchema, Logger: slog.New(warnings{log.Handler()}), Workers: river.NewWorkers(), FetchCooldown: 5 * time.Millisecond,
 		JobTimeout: jobTime, RescueStuckJobsAfter: jobTime + time.Minute, CompletedJobRetentionPeriod: 10 * time.Minute,
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}, askQueue: {MaxWorkers: slots}, home: {MaxWorkers: slots}},
 	}
-	river.AddWorker(config.Workers, river.WorkFunc(q.work))
+	river.AddWorker(config.Workers, &worker{q: q})
 	for name, w := range works {
 		if w.Every > 0 {
-			each := func() (river.JobArgs, *river.InsertOpts) { return Job{Name: name}, once() }
+			each := func() (river.JobArgs, *river.InsertOpts) { return Job{Name: name}, w.oncePerPeriod() }
 			config.PeriodicJobs = append(config.PeriodicJobs, river.NewPeriodicJob(river.PeriodicInterval(w.Every), each, &river.PeriodicJobOpts{RunOnStart: true}))
 		}
 	}
@@ -109,6 +113,11 @@ func (db *DB) StartQueue(ctx context.Context, home string, slots int, works map[
 	}
 	return q, nil
 }
+
+// warnings keeps River's chatter out of a log.
+type warnings struct{ slog.Handler }
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
 
 // Drain takes no more jobs that another node could take, and waits for those under way.
 func (q *Queue) Drain(ctx context.Context) {
@@ -135,6 +144,11 @@ func once() *river.InsertOpts {
 	}}}
 }
 
+// oncePerPeriod is not once, or a job whose node died would hold up the next until it was rescued.
+func (w Work) oncePerPeriod() *river.InsertOpts {
+	return &river.InsertOpts{MaxAttempts: 1, UniqueOpts: river.UniqueOpts{ByArgs: true, ByPeriod: w.Every}}
+}
+
 // Add queues a job for any node, to start after a delay, unless an equal one is unfinished.
 func (q *Queue) Add(ctx context.Context, j Job, delay time.Duration) error {
 	opts := once()
@@ -145,10 +159,25 @@ func (q *Queue) Add(ctx context.Context, j Job, delay time.Duration) error {
 	return failed(err)
 }
 
+type worker struct {
+	river.WorkerDefaults[Job]
+	q *Queue
+}
+
+func (w *worker) Work(ctx context.Context, job *river.Job[Job]) error { return w.q.work(ctx, job) }
+
+func (w *worker) Timeout(job *river.Job[Job]) time.Duration {
+	if w.q.works[job.Args.Name].Every > 0 {
+		return -1
+	}
+	return jobTime
+}
+
 func (q *Queue) work(ctx context.Context, job *river.Job[Job]) (err error) {
 	defer func() {
 		if _, later := errors.AsType[*river.JobSnoozeError](err); err != nil && !later {
 			q.db.Stats.JobsFailed.Add(1)
+			q.log.Error("a job failed", "job", job.Args.Name, "tenant", job.Args.Tenant, "error", err)
 		} else if err == nil {
 			q.db.Stats.JobsDone.Add(1)
 		}
@@ -158,7 +187,7 @@ func (q *Queue) work(ctx context.Context, job *river.Job[Job]) (err error) {
 		return fmt.Errorf("this node knows no job named %q", job.Args.Name)
 	}
 	if job.Args.Tenant == "" {
-		return q.fanOut(ctx, job.Args)
+		return q.fanOut(ctx, job.Args, w)
 	}
 	l, err := q.db.Tenant(ctx, job.Args.Tenant)
 	if err != nil {
@@ -179,16 +208,19 @@ func (q *Queue) work(ctx context.Context, job *river.Job[Job]) (err error) {
 	})
 }
 
-func (q *Queue) fanOut(ctx context.Context, j Job) error {
-	var tenants []string
-	if err := q.pool.QueryRow(ctx, "SELECT array(SELECT name FROM steer_queue.tenants)").Scan(&tenants); err != nil || len(tenants) == 0 {
+func (q *Queue) fanOut(ctx context.Context, j Job, w Work) error {
+	tenants, err := q.db.Tenants(ctx)
+	if w.Tenants != nil {
+		tenants = slices.DeleteFunc(tenants, func(name string) bool { return !slices.Contains(w.Tenants, name) })
+	}
+	if err != nil || len(tenants) == 0 {
 		return err
 	}
 	var jobs []river.InsertManyParams
 	for _, j.Tenant = range tenants {
-		jobs = append(jobs, river.InsertManyParams{Args: j, InsertOpts: once()})
+		jobs = append(jobs, river.InsertManyParams{Args: j, InsertOpts: w.oncePerPeriod()})
 	}
-	_, err := q.client.InsertMany(ctx, jobs)
+	_, err = q.client.InsertMany(ctx, jobs)
 	return err
 }
 
