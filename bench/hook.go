@@ -23,15 +23,17 @@ func (b *bench) hook() {
 		return dir
 	}
 	empty, large := project("empty", 0), project("large", 1_000_000)
-	call := func(dir, fields string) func(int) time.Duration {
-		return func(int) time.Duration {
-			cmd := b.command(dir, b.steer, "hook")
-			cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":"bench","cwd":%q,%s}`, dir, fields))
-			return finish(cmd)
-		}
-	}
-	const tool = `"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"rm -rf build && go test ./... 2>&1 | tail -20 > test.log"}`
-	t := medians(101, call(empty, tool), call(large, tool), func(int) time.Duration { return b.run(b.root, "node", "-e", "") })
+	t := medians(101, b.hookCall(empty), b.hookCall(large), func(int) time.Duration { return b.run(b.root, "node", "-e", "") })
 	b.faster("`steer hook` before a tool, new store", t[0], "empty Node", t[2], 3)
 	b.faster("`steer hook` before a tool, 1,000,000 rows", t[1], "empty Node", t[2], 3)
+}
+
+// hookCall times one decision in a project.
+func (b *bench) hookCall(dir string) func(int) time.Duration {
+	const tool = `"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"rm -rf build && go test ./... 2>&1 | tail -20 > test.log"}`
+	return func(int) time.Duration {
+		cmd := b.command(dir, b.steer, "hook")
+		cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":"bench","cwd":%q,%s}`, dir, tool))
+		return finish(cmd)
+	}
 }

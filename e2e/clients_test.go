@@ -83,8 +83,10 @@ func TestRealClients(t *testing.T) {
 			}
 		}
 		t.Run(c.name+"/nothing committed", func(t *testing.T) { rehearse(t, c, true).bringsItsOwnHooks() })
+		t.Run(c.name+"/skill run", func(t *testing.T) { rehearse(t, c, true).writesByASkill() })
 		t.Run(c.name+"/budgets", func(t *testing.T) { rehearse(t, c, true).keepsToBudgets() })
 	}
+	t.Run("claude/skill by name", func(t *testing.T) { rehearse(t, realClients[0], true).invokesSkillsByName() })
 	for _, confined := range []string{"ship", "steer agent"} {
 		t.Run("claude/own sandbox/"+confined, func(t *testing.T) { rehearse(t, realClients[0], true).nestsClaudesSandbox(confined == "ship") })
 	}

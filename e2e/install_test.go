@@ -177,7 +177,7 @@ func TestGitHooksKeepRunning(t *testing.T) {
 func TestTakingOverFromCyberOS(t *testing.T) {
 	t.Parallel()
 	w := newRepo(t, map[string]string{
-		".gitignore": "# >>> cyberos (managed) >>>\n.cyberos/\n.claude/skills/ship-tasks\n.agents/skills/ship-tasks\n.claude/skills/task-author\n# <<< cyberos <<<\n",
+		".gitignore": "# >>> cyberos (managed) >>>\n.cyberos/\n.claude/skills/ship-tasks\n.agents/skills/ship-tasks\n.claude/skills/runbook-author\n# <<< cyberos <<<\n",
 		"AGENTS.md":  "<!-- cyberos-agent-spine -->\nRead .cyberos/AGENT-ENTRY.md.\n", ".mcp.json": `{"mcpServers":{"cyberos":{"command":"node"}}}`,
 		".cyberos/VERSION": "1.14.0\n", ".cyberos/AGENT-ENTRY.md": "Their entry.\n", ".cyberos/plugin/skills/ship-tasks/SKILL.md": "Their skill.\n",
 		".cyberos/gates.env": "# generated\r\nBUILD_CMD=\"sh -c \\\"exit 0\\\"\"\r\nexport LINT_CMD='test -n \"$HOME\"'\r\nTEST_CMD=\"false\"\r\n" +
@@ -193,7 +193,7 @@ func TestTakingOverFromCyberOS(t *testing.T) {
 	w.holds("steer.yaml", `build: sh -c "exit 0"`, `lint: test -n "$HOME"`, "test: sh run-tests.sh", "coverage_floor: 75")
 	w.holds(".cyberos/AGENT-ENTRY.md", "steer task start")
 	w.holds(".cyberos/plugin/skills/ship-tasks/SKILL.md", "Their skill.")
-	w.holds(".gitignore", "task-author")
+	w.holds(".gitignore", "runbook-author")
 	w.isAt(1, "done")
 	w.steer("install", "--check").exits(0)
 	w.commit("Adopt steer")

@@ -7,7 +7,3 @@ import "embed"
 //
 //go:embed */*
 var Files embed.FS
-
-// Linked names the skills that install puts where clients look. The others are
-// only vendored.
-var Linked = []string{"ship-tasks"}

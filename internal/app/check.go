@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 
 	"steersman/internal/agent"
 	"steersman/internal/ship"
@@ -18,6 +19,9 @@ type ShipInput struct {
 var Ship = onProject("ship", Anyone, func(ctx context.Context, p *ship.Project, in ShipInput) (*ship.Shipment, error) {
 	if err := agent.CheckClient(in.Agent); err != nil && in.Agent != "" {
 		return nil, err
+	}
+	if err := agent.CheckClient(in.Reviewer); err != nil && in.Reviewer != "" && in.Reviewer != ship.NoReviewer {
+		return nil, fmt.Errorf("--reviewer: %w", err)
 	}
 	return p.Ship(ctx, in.Options)
 })

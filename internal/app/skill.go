@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
+	"steersman/internal/install"
 	"steersman/internal/rubric"
 	"steersman/internal/skill"
 	"steersman/internal/text"
@@ -23,7 +25,7 @@ func (s *Session) checkout() string {
 
 // library holds the project's own skills, and then the built-in ones.
 func (s *Session) library() skill.Library {
-	return skill.Library{skill.OnDisk(filepath.Join(s.checkout(), skill.Dir)), skill.BuiltIn()}
+	return skill.Library{skill.OnDisk(s.checkout(), skill.Dir), skill.BuiltIn()}
 }
 
 func (s *Session) auditor(name string) (*skill.Auditor, error) {
@@ -55,7 +57,7 @@ func (o SkillLintOutput) Outcome() error {
 }
 
 // SkillLint checks skills, and with Fix first writes their generated parts.
-var SkillLint = define("skill lint", Anyone, func(_ context.Context, s *Session, in SkillLintInput) (out SkillLintOutput, err error) {
+var SkillLint = offer(onTheSpot, define("skill lint", Anyone, func(_ context.Context, s *Session, in SkillLintInput) (out SkillLintOutput, err error) {
 	library := s.library()
 	var chosen []skill.Skill
 	if len(in.Skills) == 0 {
@@ -86,7 +88,7 @@ var SkillLint = define("skill lint", Anyone, func(_ context.Context, s *Session,
 		out.Problems[i].Path = s.relative(p.Path)
 	}
 	return out, nil
-})
+}))
 
 // skillsAt takes a skill's name, its folder, or a folder of skills.
 func (s *Session) skillsAt(library skill.Library, name string) ([]skill.Skill, error) {
@@ -94,21 +96,14 @@ func (s *Session) skillsAt(library skill.Library, name string) ([]skill.Skill, e
 	if err == nil {
 		return []skill.Skill{found}, nil
 	}
-	dir := s.absolute(strings.TrimSuffix(name, "SKILL.md"))
-	if found, ok := skill.OnDisk(filepath.Dir(dir)).Find(filepath.Base(dir)); ok {
+	dir := filepath.Clean(s.Path(strings.TrimSuffix(name, "SKILL.md")))
+	if found, ok := skill.OnDisk(filepath.Dir(dir), ".").Find(filepath.Base(dir)); ok {
 		return []skill.Skill{found}, nil
 	}
-	if all := (skill.Library{skill.OnDisk(dir)}).Skills(); len(all) > 0 {
+	if all := (skill.Library{skill.OnDisk(dir, ".")}).Skills(); len(all) > 0 {
 		return all, nil
 	}
 	return nil, err
-}
-
-func (s *Session) absolute(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(s.Dir, path)
 }
 
 // relative shortens a path that lies under the caller's folder.
@@ -139,7 +134,7 @@ type SkillShowOutput struct {
 }
 
 // SkillShow reads a skill.
-var SkillShow = define("skill show", Anyone, func(_ context.Context, s *Session, in SkillShowInput) (out SkillShowOutput, err error) {
+var SkillShow = offer(onTheSpot, define("skill show", Anyone, func(_ context.Context, s *Session, in SkillShowInput) (out SkillShowOutput, err error) {
 	found, err := s.library().Find(in.Name)
 	if err != nil {
 		return out, err
@@ -160,4 +155,95 @@ var SkillShow = define("skill show", Anyone, func(_ context.Context, s *Session,
 	}
 	out.Example, err = a.Example()
 	return out, err
+}))
+
+// SkillListInput may name one pack.
+type SkillListInput struct {
+	Pack string `json:"pack"`
+}
+
+// ListedSkill is a line of the library.
+type ListedSkill struct {
+	Name string `json:"name"`
+	skill.Card
+	Path    string   `json:"path"`    // of its first folder, from the top of the checkout
+	Folders []string `json:"folders"` // the names by which clients know it
+	Own     bool     `json:"own"`
+	Linked  bool     `json:"linked"`
+}
+
+// SkillListOutput is sorted by name.
+type SkillListOutput struct {
+	Skills []ListedSkill `json:"skills"`
+}
+
+// SkillList lists the library.
+var SkillList = offer(onTheSpot, define("skill list", Anyone, func(_ context.Context, s *Session, in SkillListInput) (out SkillListOutput, err error) {
+	for _, one := range s.library().Skills() {
+		listed := ListedSkill{Name: one.Name, Card: one.Card(), Folders: one.Folders(), Own: one.Shelf.Dir != ""}
+		if listed.Path, listed.Linked = install.WhereIs(s.checkout(), one); in.Pack == "" || strings.EqualFold(in.Pack, listed.Pack) {
+			out.Skills = append(out.Skills, listed)
+		}
+	}
+	if len(out.Skills) == 0 {
+		return out, fault.Input("no pack is named %q", in.Pack).Next("steer skill list")
+	}
+	return out, nil
+}))
+
+// SkillNewInput names a new pair, and the one that it starts as a copy of.
+type SkillNewInput struct {
+	Name string `json:"name"`
+	From string `json:"from"`
+}
+
+// SkillNewOutput lists the files to rewrite.
+type SkillNewOutput struct {
+	Name  string   `json:"name"`
+	Files []string `json:"files"`
+}
+
+// SkillNew starts a pair of the project's own.
+var SkillNew = offer(onTheSpot, define("skill new", Anyone, func(_ context.Context, s *Session, in SkillNewInput) (out SkillNewOutput, err error) {
+	from, err := s.auditor(in.From)
+	if err != nil {
+		return out, err
+	}
+	made, err := skill.New(s.library()[0], in.Name, from)
+	if err != nil {
+		return out, err
+	}
+	for _, file := range made.Written() {
+		out.Files = append(out.Files, s.relative(file))
+	}
+	out.Name = made.Name
+	return out, nil
+}))
+
+// SkillLinkInput names packs or skills for clients to see or, with Unlink, to see no longer.
+type SkillLinkInput struct {
+	Names  []string `json:"names"`
+	Unlink bool     `json:"unlink"`
+}
+
+// SkillLink puts skills where the project's clients look for them.
+var SkillLink = define("skill link", Anyone, func(_ context.Context, s *Session, in SkillLinkInput) (*install.Report, error) {
+	repo, err := s.home()
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := s.library().Choose(in.Names)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := disk.Lock(repo.Private("install.lock"))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	plan, err := install.Link(repo, chosen, !in.Unlink)
+	if err != nil {
+		return nil, err
+	}
+	return &plan.Report, plan.Apply()
 })

@@ -99,9 +99,9 @@ func (t *trial) take(v rules.Verdict) {
 func (t *trial) sumUp() {
 	e := t.e
 	e.Tests = rules.Count(t.tests.Head)
-	names := make([]evidence.Test, len(t.tests.Head))
+	names := make([]evidence.Seen, len(t.tests.Head))
 	for i, r := range t.tests.Head {
-		names[i] = r.Test
+		names[i] = evidence.Seen{Test: r.Test, Green: r.Ran() && !r.Red(), Red: r.Red()}
 	}
 	e.SetTests(names)
 	switch {

@@ -14,7 +14,7 @@ func (sh *shell) install() *cobra.Command {
 	var in app.InstallInput
 	cmd := &cobra.Command{
 		Use: "install", Short: "Set this repository and its agents' clients up; safe to repeat", Args: takes(0, 0),
-		Long: `Set this repository up: the store, the policy, the ship-tasks skill, a short block in
+		Long: `Set this repository up: the store, the policy, the delivery skills, a short block in
 AGENTS.md and, for each client, hooks and the MCP server. It merges into the files that
 are there. The first run sets up the clients that it finds; --agents names them instead,
 or adds more later.`,
@@ -47,7 +47,7 @@ func showInstall(p *page, r *install.Report) {
 
 func showChanges(p *page, r *install.Report, nothing string) {
 	var rows [][]string
-	for _, c := range r.Changes {
+	for _, c := range r.Brief() {
 		verb := string(c.Action) + "d"
 		if r.Check {
 			verb = "would " + string(c.Action)

@@ -1,16 +1,21 @@
 package cli
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"steersman/internal/app"
-	"steersman/internal/rubric"
+	"steersman/internal/install"
 	"steersman/internal/text"
 )
 
 func (sh *shell) skills() []*cobra.Command {
 	return []*cobra.Command{group("skill", "Write documents with skills, and audit them by rules that run",
-		sh.skillShow(), sh.skillAudit(), sh.skillLint())}
+		sh.skillList(), sh.skillShow(), sh.skillAudit(), sh.skillRun(), sh.skillLink(false), sh.skillLink(true),
+		sh.skillNew(), sh.skillLint(), sh.skillEvidence())}
 }
 
 func (sh *shell) skillShow() *cobra.Command {
@@ -44,25 +49,64 @@ func (sh *shell) skillShow() *cobra.Command {
 	return c
 }
 
-func showIssue(p *page, path string, issue rubric.Issue) {
-	p.line("%s:%d: %s %s: %s", path, issue.Line, issue.Severity, issue.Rule, issue.Message)
-	p.line("  fix: %s", issue.Fix)
-}
-
-func (sh *shell) skillAudit() *cobra.Command {
+func (sh *shell) skillList() *cobra.Command {
 	return &cobra.Command{
-		Use:   "audit NAME FILE",
-		Short: "Audit a document by a skill's rubric",
-		Args:  takes(2, 2),
+		Use: "list [PACK]", Short: "List the skills by pack, or those of one pack with what each does", Args: takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return call(sh, cmd, app.SkillAudit, app.SkillAuditInput{Name: args[0], File: args[1]}, func(p *page, out rubric.Report) {
-				for _, issue := range out.Issues {
-					showIssue(p, args[1], issue)
+			return call(sh, cmd, app.SkillList, app.SkillListInput{Pack: optional(args)}, func(p *page, out app.SkillListOutput) {
+				slices.SortStableFunc(out.Skills, func(a, b app.ListedSkill) int { return cmp.Compare(a.Pack, b.Pack) })
+				var rows [][]string
+				for _, s := range out.Skills {
+					does, _, _ := strings.Cut(s.Description, ". Use ")
+					if len(args) == 0 && len(does) > 70 {
+						does = strings.ToValidUTF8(does[:strings.LastIndexByte(does[:70], ' ')+1], "") + "…"
+					}
+					mark := map[bool]string{true: "linked"}[s.Linked]
+					rows = append(rows, []string{s.Pack, s.Name, strings.TrimSpace(map[bool]string{true: "own "}[s.Own] + mark), does})
 				}
-				p.line("%s", out.Verdict)
+				p.table(rows)
+				p.line("next: `steer skill show NAME`, or `steer skill link PACK` for your agents to see it")
 			})
 		},
 	}
+}
+
+func (sh *shell) skillLink(unlink bool) *cobra.Command {
+	c := &cobra.Command{
+		Use: "link PACK|NAME…", Short: "Put skills where this project's agents find them", Args: cobra.MinimumNArgs(1),
+		Example: "  steer skill link finance\n  steer skill link threat-model postmortem\n  steer skill link all",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return call(sh, cmd, app.SkillLink, app.SkillLinkInput{Names: args, Unlink: unlink}, func(p *page, r *install.Report) {
+				if showChanges(p, r, "Nothing needed to change."); len(r.Changes) > 0 {
+					p.line("next: commit these, so that everyone's agents have the same skills")
+				}
+			})
+		},
+	}
+	if unlink {
+		c.Use, c.Short, c.Example = "unlink PACK|NAME…", "Take linked skills out of the agents' sight again", ""
+	}
+	return c
+}
+
+func (sh *shell) skillNew() *cobra.Command {
+	var in app.SkillNewInput
+	c := &cobra.Command{
+		Use: "new NAME", Short: "Start a skill of the project's own, as a working copy of another", Args: takes(1, 1),
+		Example: "  steer skill new migration-plan --from implementation-plan",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in.Name = args[0]
+			return call(sh, cmd, app.SkillNew, in, func(p *page, out app.SkillNewOutput) {
+				p.line("%s starts as a copy of %s. Rewrite these for your subject:", out.Name, in.From)
+				for _, file := range out.Files {
+					p.line("  %s", file)
+				}
+				p.line("next: `steer skill lint --fix %[1]s`, then `steer skill link %[1]s`", out.Name)
+			})
+		},
+	}
+	c.Flags().StringVar(&in.From, "from", "architecture-decision-record", "the `SKILL` to copy")
+	return c
 }
 
 func (sh *shell) skillLint() *cobra.Command {

@@ -20,7 +20,7 @@ func TestNamesFindTheirTests(t *testing.T) {
 		{Test{"com.x.CalcTest", "...", ""}, "", "a.b"},
 	} {
 		var e, back Evidence
-		e.SetTests([]Test{c.test})
+		e.SetTests([]Seen{{Test: c.test}})
 		if data, _ := json.Marshal(e); json.Unmarshal(data, &back) != nil {
 			t.Fatal("evidence does not survive JSON")
 		}

@@ -107,8 +107,15 @@ func levels(name string) []string {
 	return strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("/.#[]", r) })
 }
 
+// Seen is a test that appeared in a run. One that was skipped is neither.
+type Seen struct {
+	Test
+	Green bool `json:"g,omitempty"`
+	Red   bool `json:"r,omitempty"`
+}
+
 // SetTests records which tests appeared in the run.
-func (e *Evidence) SetTests(tests []Test) {
+func (e *Evidence) SetTests(tests []Seen) {
 	var packed bytes.Buffer
 	w, _ := flate.NewWriter(&packed, flate.BestSpeed) // the level is valid, and a buffer cannot fail
 	_ = json.NewEncoder(w).Encode(tests)
@@ -118,7 +125,11 @@ func (e *Evidence) SetTests(tests []Test) {
 
 // HasTest reports whether a test of that name appeared in the run, whatever its result.
 func (e *Evidence) HasTest(name string) bool {
-	var tests []Test
-	err := json.NewDecoder(flate.NewReader(bytes.NewReader(e.Ran))).Decode(&tests)
-	return err == nil && slices.ContainsFunc(tests, func(t Test) bool { return t.Is(name) })
+	return slices.ContainsFunc(e.Seen(), func(t Seen) bool { return t.Is(name) })
+}
+
+// Seen returns what SetTests recorded.
+func (e *Evidence) Seen() (tests []Seen) {
+	_ = json.NewDecoder(flate.NewReader(bytes.NewReader(e.Ran))).Decode(&tests) // none may have been recorded
+	return tests
 }

@@ -5,6 +5,7 @@ package install
 import (
 	"bytes"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,6 @@ import (
 	"steersman/internal/policy"
 	"steersman/internal/task"
 	"steersman/internal/text"
-	"steersman/skills"
 )
 
 // Version is the release of steer that .cyberos/VERSION names.
@@ -53,6 +53,22 @@ func (r *Report) Outcome() error {
 	return nil
 }
 
+// Brief returns the changes, with those to the skills in one folder as one.
+func (r *Report) Brief() (brief []Change) {
+	counts, at := map[Change]int{}, map[Change]int{}
+	for _, c := range r.Changes {
+		if key := (Change{Path: path.Dir(c.Path) + "/", Action: c.Action}); inSkillFolder(c.Path) {
+			if counts[key]++; counts[key] > 1 {
+				brief[at[key]] = Change{key.Path, text.Count(counts[key], "skill"), c.Action}
+				continue
+			}
+			at[key] = len(brief)
+		}
+		brief = append(brief, c)
+	}
+	return brief
+}
+
 // Committed returns the changed paths that belong in git.
 func (r *Report) Committed() (paths []string) {
 	for _, c := range r.Changes {
@@ -81,7 +97,7 @@ func Install(repo *git.Repo, inForce *policy.InForce, agents []string) (*Plan, e
 	if err := p.put(slices.Concat(parts, []part{instructionsPart(label)}, p.clientParts(clients), p.vendored())...); err != nil {
 		return nil, err
 	}
-	for _, name := range skills.Linked {
+	for _, name := range p.linked() {
 		if err := p.putSkill(name, clients); err != nil {
 			return nil, err
 		}
@@ -140,11 +156,10 @@ func (p *Plan) vendored() []part {
 	if p.repo.Main() != p.repo.Root {
 		return nil
 	}
-	return append([]part{
-		wholeFile(".cyberos/VERSION", "version "+Version, Version+"\n"),
+	return append(skillParts(vendoredSkills, ".", "the vendored skills"),
 		// The pointer files that CyberOS wrote for each client lead here.
 		wholeFile(".cyberos/AGENT-ENTRY.md", "instructions for agents", instructions),
-	}, skillParts(vendoredSkills, ".", "a vendored skill")...)
+		wholeFile(".cyberos/VERSION", "version "+Version, Version+"\n")) // last, since Heal looks no further
 }
 
 // Heal brings back what install vendors, after git clean has taken it. When all
@@ -226,21 +241,16 @@ func Uninstall(repo *git.Repo) (*Plan, error) {
 			return nil, err
 		}
 	}
-	for _, name := range skills.Linked {
+	for _, name := range p.linked() {
 		if err := p.takeSkill(name); err != nil {
 			return nil, err
 		}
 	}
-	for i, c := range p.Changes {
-		at := slices.IndexFunc(p.files, func(f *file) bool { return f.path == c.Path })
-		if at < 0 {
-			continue
-		}
-		f := p.files[at]
-		if before, untouched := p.saved.of(f); untouched {
+	for _, f := range p.files {
+		if before, untouched := p.saved.of(f); untouched && !bytes.Equal(f.want, f.now) {
 			f.want = before
 		}
-		if f.want == nil {
+		if i := slices.IndexFunc(p.Changes, func(c Change) bool { return c.Path == f.path }); i >= 0 && f.want == nil {
 			p.Changes[i].Action = Remove
 		}
 	}

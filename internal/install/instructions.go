@@ -4,8 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"steersman/skills"
 )
 
 const agentsFile = "AGENTS.md"
@@ -87,7 +85,7 @@ func ignorePart() part {
 		path: ".gitignore", what: "ignores " + strings.Join(ours, " and "),
 		add: rewrite(func(_ string, patterns []string) []string {
 			// CyberOS ignores its skill links, and ours are committed.
-			patterns = slices.DeleteFunc(patterns, func(p string) bool { return slices.Contains(skills.Linked, path.Base(p)) && inSkillFolder(p) })
+			patterns = slices.DeleteFunc(patterns, func(p string) bool { return inSkillFolder(p) && slices.Contains(byDefault(), path.Base(p)) })
 			for _, folder := range ours {
 				if !slices.Contains(patterns, folder) {
 					patterns = append(patterns, folder)

@@ -45,7 +45,7 @@ func (o originals) of(f *file) (before []byte, untouched bool) {
 func (p *Plan) saveOriginals(*os.Root) error {
 	changed := false
 	for _, f := range p.files {
-		if bytes.Equal(f.want, f.now) {
+		if bytes.Equal(f.want, f.now) || f.copied && f.now == nil {
 			continue
 		}
 		before, untouched := p.saved.of(f)

@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,6 +26,7 @@ const maxFile = 8 << 20
 // is "" if it is absent, and return it as it should be. Both are safe to repeat.
 type part struct {
 	path, what  string
+	folder      string // set if the file is one of many that are copied from the binary, and reported as one
 	add, remove func(source string) (string, error)
 }
 
@@ -77,6 +79,7 @@ type step func(*os.Root) error
 type file struct {
 	path      string
 	now, want []byte
+	copied    bool   // from the binary
 	theirs    []byte // now, without steer's parts
 }
 
@@ -151,8 +154,10 @@ func (p *Plan) put(parts ...part) error {
 			return fmt.Errorf("%s: %w", part.path, err)
 		}
 		if !bytes.Equal(want, f.want) {
-			f.want = want
-			p.change(f.path, part.what, map[bool]Action{true: Create, false: Update}[f.now == nil])
+			if f.want, f.copied = want, part.folder != ""; f.now != nil && part.folder != vendoredSkills {
+				part.folder = "" // an altered file is worth naming
+			}
+			p.change(cmp.Or(part.folder, f.path), part.what, map[bool]Action{true: Create, false: Update}[f.now == nil])
 		}
 	}
 	return nil
@@ -177,7 +182,7 @@ func (p *Plan) take(parts ...part) error {
 		}
 		if err == nil && !bytes.Equal(want, f.want) {
 			f.want = want
-			p.change(f.path, part.what, Update)
+			p.change(cmp.Or(part.folder, f.path), part.what, map[bool]Action{true: Update, false: Remove}[part.folder == ""])
 		}
 	}
 	return nil
@@ -205,6 +210,10 @@ func (p *Plan) Apply() error {
 		switch {
 		case f.want == nil && f.now != nil:
 			steps = append(steps, removal(f.path))
+		case f.copied && f.now == nil: // hundreds, which another install would mend, are not worth a sync each
+			steps = append(steps, func(root *os.Root) error {
+				return cmp.Or(root.MkdirAll(path.Dir(f.path), 0o777), root.WriteFile(f.path, f.want, 0o666))
+			})
 		case !bytes.Equal(f.want, f.now):
 			steps = append(steps, func(root *os.Root) error { return disk.WriteIn(root, f.path, f.want, 0o666) })
 		}

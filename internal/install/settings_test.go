@@ -2,17 +2,12 @@ package install
 
 import (
 	"encoding/json"
-	"io/fs"
 	"math/rand/v2"
 	"reflect"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/tailscale/hujson"
-	"go.yaml.in/yaml/v3"
-
-	"steersman/skills"
 )
 
 // However a settings file is laid out, steer's parts go in once and come out
@@ -83,23 +78,6 @@ func TestIntoHomeKeepsWhatIsThere(t *testing.T) {
 			if !strings.Contains(string(files[name]), part) {
 				t.Errorf("%s lacks %s", name, part)
 			}
-		}
-	}
-}
-
-func TestSkillsMeetTheOpenStandard(t *testing.T) {
-	folders, _ := fs.ReadDir(skills.Files, ".")
-	for _, folder := range folders {
-		data, err := skills.Files.ReadFile(folder.Name() + "/SKILL.md")
-		var front struct {
-			Name, Description, License, Compatibility string
-			Metadata                                  map[string]string
-		}
-		decoder := yaml.NewDecoder(strings.NewReader(string(data)))
-		decoder.KnownFields(true)
-		if err != nil || decoder.Decode(&front) != nil || front.Name != folder.Name() || !regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`).MatchString(front.Name) ||
-			front.Description == "" || len(front.Description) > 1024 || len(front.Compatibility) > 500 || !strings.Contains(string(data), ownMark) {
-			t.Errorf("%s: %v, %+v", folder.Name(), err, front)
 		}
 	}
 }

@@ -7,8 +7,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
+	"steersman/internal/fault"
+	"steersman/internal/git"
+	"steersman/internal/skill"
 	"steersman/skills"
 )
 
@@ -26,12 +31,108 @@ const ownMark = "managed-by: steer"
 // skillParts returns the files under name, which may be ".", as they stand in dir.
 func skillParts(dir, name, what string) (parts []part) {
 	_ = fs.WalkDir(skills.Files, name, func(file string, _ fs.DirEntry, _ error) error { // embedded, so it cannot fail
-		if data, err := skills.Files.ReadFile(file); err == nil {
-			parts = append(parts, wholeFile(path.Join(dir, file), what, string(data)))
+		data, err := skills.Files.ReadFile(file)
+		if err != nil {
+			return nil //nolint:nilerr // a folder
 		}
+		content := string(data)
+		if path.Base(file) == "SKILL.md" && !strings.Contains(content, ownMark) {
+			content = strings.Replace(content, "\nmetadata:\n", "\nmetadata:\n  "+ownMark+"\n", 1)
+		}
+		part := wholeFile(path.Join(dir, file), what, content)
+		part.folder = path.Join(dir, name)
+		parts = append(parts, part)
 		return nil
 	})
 	return parts
+}
+
+// byDefault lists the folders of the pack that every install links.
+var byDefault = sync.OnceValue(func() (folders []string) {
+	pack, _ := skill.Library{skill.BuiltIn()}.Choose([]string{skill.DefaultPack}) // it is built in
+	for _, s := range pack {
+		folders = append(folders, s.Folders()...)
+	}
+	return folders
+})
+
+// linked lists the built-in folders that clients should see: the default pack, and
+// whatever Link has put there. The copies are their own record.
+func (p *Plan) linked() (folders []string) {
+	entries, _ := skills.Files.ReadDir(".")
+	for _, entry := range entries {
+		if name := entry.Name(); slices.Contains(byDefault(), name) || p.ownerOf(path.Join(sharedSkills, name)) == steer {
+			folders = append(folders, name)
+		}
+	}
+	return folders
+}
+
+// WhereIs returns a skill's first folder in a checkout, and whether clients see it.
+func WhereIs(root string, s skill.Skill) (folder string, linked bool) {
+	first := s.Folders()[0]
+	if folder = path.Join(vendoredSkills, first); s.Shelf.Dir != "" {
+		folder = path.Join(skill.Dir, first)
+	}
+	return folder, exists(filepath.Join(root, sharedSkills, first))
+}
+
+// Link plans that the checkout's clients see some skills or, if not on, that they do not.
+func Link(repo *git.Repo, chosen []skill.Skill, on bool) (*Plan, error) {
+	if !Governs(repo.Root) {
+		return nil, fault.Input("steer is not set up in this checkout").Next("steer install")
+	}
+	p, seen := newPlan(repo), map[string]bool{}
+	clients, _ := named(p.recorded()) // holds known names only
+	p.Clients = Names(clients)
+	for _, s := range chosen {
+		for _, folder := range s.Folders() {
+			var err error
+			switch own := s.Shelf.Dir != ""; {
+			case seen[folder]:
+			case own && on:
+				p.linkOwn(folder, clients)
+			case own:
+				p.unlinkOwn(folder)
+			case on:
+				err = p.putSkill(folder, clients)
+			case slices.Contains(byDefault(), folder):
+				p.note("The %s pack stays, because `steer install` always links it.", skill.DefaultPack)
+			default:
+				err = p.takeSkill(folder)
+			}
+			if seen[folder] = true; err != nil {
+				return nil, err
+			}
+		}
+	}
+	return p, nil
+}
+
+// linkOwn links to a project's own skill, which is committed, so it needs no copy.
+func (p *Plan) linkOwn(name string, clients []*Client) {
+	target, done := p.real(path.Join(skill.Dir, name)), map[string]bool{"": true}
+	for _, c := range append([]*Client{{Title: "most clients", skills: sharedSkills}}, clients...) {
+		link := p.place(c.skills, name)
+		if c.skills == "" || done[link] {
+			continue
+		}
+		if done[link] = true; p.ownerOf(link) == steer {
+			p.note("%s is the built-in skill; give yours another name to link it.", link)
+		}
+		p.putLink(link, target, "the skill, for "+c.Title)
+	}
+}
+
+func (p *Plan) unlinkOwn(name string) {
+	target, done := p.real(path.Join(skill.Dir, name)), map[string]bool{"": true}
+	for _, c := range append([]*Client{{Title: "most clients", skills: sharedSkills}}, Clients...) {
+		if link := p.place(c.skills, name); c.skills != "" && !done[link] && link != target && p.real(link) == target {
+			done[link] = true
+			p.change(link, "the skill, for "+c.Title, Remove)
+			p.first = append(p.first, removal(link))
+		}
+	}
 }
 
 // owner says whose a skill's folder or link is.
@@ -48,11 +149,11 @@ func (p *Plan) ownerOf(dir string) owner {
 	if _, err := os.Lstat(p.abs(dir)); err != nil {
 		return nobody
 	}
-	skill, _ := p.read(path.Join(dir, "SKILL.md")) // one that cannot be read is not ours
+	guide, _ := p.read(path.Join(dir, "SKILL.md")) // one that cannot be read is not ours
 	switch {
 	case strings.HasPrefix(p.real(dir), ".cyberos/") || exists(p.abs(path.Join(dir, ".cyberos-owned"))):
 		return cyberOS
-	case bytes.Contains(skill, []byte(ownMark)) || skill == nil && p.real(dir) == p.place(sharedSkills, path.Base(dir)):
+	case bytes.Contains(guide, []byte(ownMark)) || guide == nil && p.real(dir) == p.place(sharedSkills, path.Base(dir)):
 		return steer
 	}
 	return user

@@ -8,21 +8,23 @@ import (
 	"strings"
 )
 
-// FactNames lists what a rule may ask about the repository, with the number of arguments.
-var FactNames = map[string]int{
-	"exists":   1, // a path, or path:line
-	"in_file":  2, // a path, and text that it holds
-	"commit":   1,
-	"in_range": 3, // a commit, and the base and head of the range
-	"passed":   1, // a test, in steer's own check of the checkout as it stands
-	"covered":  2, // a path, and the share of its changed lines that this check ran
-	"changed":  1, // a path that differs from the base
-	"is_task":  1,
-	"task_is":  2, // a task, and its status
-	"signed":   4, // a task, a gate, the approver and the date of a verdict in the ledger
+// factArity returns how many arguments a question about the repository takes, or 0
+// if there is no such question. docs/rubrics.md says what each means.
+func factArity(name string) int {
+	switch name {
+	case "exists", "commit", "changed", "changes", "passed", "is_task":
+		return 1
+	case "in_file", "coverage", "untested", "task_is", "clause_of", "clause_count":
+		return 2
+	case "in_range":
+		return 3
+	case "signed":
+		return 4
+	}
+	return 0
 }
 
-// Facts answers one of FactNames. An error says why nobody can tell here, and
+// Facts answers a question about the repository. An error says why nobody can tell here, and
 // leaves the question to a person.
 type Facts func(name string, args ...string) (bool, error)
 

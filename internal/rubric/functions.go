@@ -121,7 +121,7 @@ func (s scope) call(name string, args []ast.Node) term {
 		}
 		return term{eval: func(a at) any { return strict(f, nil, evalAll(a, terms)...) }}
 	}
-	if n, ok := FactNames[name]; ok {
+	if n := factArity(name); n > 0 {
 		takes(n)
 		terms := s.all(args)
 		s.note(args[0], terms[0])

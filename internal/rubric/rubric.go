@@ -16,7 +16,7 @@
 // A new kind of check is a struct with a Run method, and a line in kinds.
 //
 // A rubric may also give the document a Form: typed frontmatter and tables. Its
-// rules can then be expressions over them, as docs/skills.md describes:
+// rules can then be expressions over them, as docs/rubrics.md describes:
 //
 //   - {id: carried, each: weeks, must: opening == prev.closing, says: …, fix: …}
 package rubric
@@ -73,6 +73,9 @@ type Issue struct {
 type Rubric struct {
 	Name string
 	Form `yaml:",inline"`
+	// Program names Go code that reads the document, where a Form cannot. It supplies
+	// lists, and a rule with no check raises an issue for each item of the list of its id.
+	Program string
 	// Against says what a reviewer compares the document with.
 	Against string
 	// Given lists the facts that hold for the worked example, such as "exists go.mod".
@@ -199,7 +202,7 @@ func Load(data []byte, given ...string) (*Rubric, error) {
 	for i := range r.Rules {
 		rule := &r.Rules[i]
 		rule.Severity = cmp.Or(rule.Severity, Error)
-		err := rule.validate(known)
+		err := rule.validate(known, r.Program != "")
 		if err == nil && rule.Must+rule.If != "" {
 			rule.demand, err = r.compile(*rule)
 		}
@@ -214,7 +217,7 @@ func Load(data []byte, given ...string) (*Rubric, error) {
 	return r, nil
 }
 
-func (r Rule) validate(lists []string) error {
+func (r Rule) validate(lists []string, programmed bool) error {
 	switch {
 	case r.ID == "" || r.Message+r.Says == "" || r.Fix == "":
 		return errors.New("it needs an id, a message or what it says, and a fix")
@@ -222,7 +225,7 @@ func (r Rule) validate(lists []string) error {
 		return errors.New("each, if and must do not go with check, when and unless")
 	case r.Severity != Error && r.Severity != Warning && r.Severity != Judgment:
 		return errors.New("its severity must be error, warning or judgment")
-	case r.Check.Check == nil && r.Must == "" && r.Severity != Judgment:
+	case r.Check.Check == nil && r.Must == "" && r.Severity != Judgment && !programmed:
 		return errors.New("only a judgment rule can do without a check")
 	}
 	for _, c := range []Check{r.When.Check, r.Unless.Check, r.Check.Check} {
@@ -252,7 +255,7 @@ func (r *Rubric) Audit(s Subject) Report {
 			reading.apply(rule)
 			continue
 		}
-		for _, found := range rule.run(&s) {
+		for _, found := range rule.run(&s, r.Program != "") {
 			reading.issues = append(reading.issues,
 				Issue{rule.ID, rule.Severity, max(found.Line, 1), found.fill(cmp.Or(rule.Message, rule.Says)), found.fill(rule.Fix)})
 		}
@@ -274,10 +277,12 @@ func Judge(issues []Issue) Report {
 	return report
 }
 
-func (r Rule) run(s *Subject) []Item {
+func (r Rule) run(s *Subject, programmed bool) []Item {
 	switch {
 	case r.When.Check != nil && len(r.When.Run(s)) > 0, r.Unless.Check != nil && len(r.Unless.Run(s)) == 0:
 		return nil
+	case r.Check.Check == nil && programmed:
+		return s.Lists[r.ID]
 	case r.Check.Check == nil:
 		return []Item{{}}
 	}

@@ -55,7 +55,7 @@ func (d *docket) brief(ctx context.Context, b briefing) string {
 		say("\n## Earlier work\n\nAn earlier attempt is not in this checkout. Take what is good from its patch:\n\n    %s", b.previous)
 	}
 
-	s.WriteString(b.recalled)
+	s.WriteString(b.recalled + b.methods())
 	say("\n## The task (%s)\n", d.task.Path)
 	if b.shipped {
 		say("%s", strings.TrimSpace(d.task.Text))

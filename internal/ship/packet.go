@@ -38,6 +38,8 @@ type Packet struct {
 	Subject  verdict.Subject    `json:"subject"` // of the statement that approves it
 	Stale    error              `json:"-"`       // the work has changed since its check
 
+	Appraisal *Appraisal `json:"code_review"` // nil if no separate run has reviewed this work
+
 	work *work
 }
 
@@ -112,6 +114,9 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 	}
 	p.Files, p.Notes = p.work.Files, append(append(p.Notes, d.notes(p.work)...), d.quorumNotes(p)...)
 	if err := p.addReview(d.task.Path); err != nil {
+		return nil, err
+	}
+	if err := d.addAppraisal(ctx, p); err != nil {
 		return nil, err
 	}
 	return p, d.addDiffs(ctx, p)

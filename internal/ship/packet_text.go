@@ -59,6 +59,7 @@ func (p *Packet) Text() string {
 		s.block("What changed since it was approved", cmp.Or(*p.Since, "  No code."))
 	default:
 		p.review(&s)
+		p.appraisal(&s)
 		s.block(fmt.Sprintf("Diff (%s)", text.Count(len(p.Files), "file")), cmp.Or(p.Diff, "  No change."))
 	}
 	if p.Gate == verdict.Review && !p.Both {

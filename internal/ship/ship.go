@@ -14,6 +14,7 @@ import (
 
 // Options says what to ship, and how.
 type Options struct {
+	Reviewing
 	ID       string `json:"id"`        // "" for what is in flight, else the next task
 	All      bool   `json:"all"`       // go on until nothing more can be done
 	Jobs     int    `json:"jobs"`      // how many tasks at once
@@ -38,6 +39,7 @@ func (p *Project) shipOne(ctx context.Context, id string, opts Options) (*Progre
 	if err := d.refresh(ctx); err != nil {
 		return nil, err
 	}
+	defer d.appraise(ctx, opts)
 	switch {
 	case d.rec.Flying && !d.rec.flight.Shipped && d.card.Status == task.Implementing:
 		return nil, fault.Refuse("%s is being worked on by hand", d.id).Next("%s", d.onward())

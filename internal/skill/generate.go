@@ -25,8 +25,8 @@ func (a *Auditor) Generated() (map[string]string, error) {
 	if _, later, ok := strings.Cut(rest, "\n## "); ok {
 		craft += "\n## " + later
 	}
-	guide = fmt.Sprintf("%s\n%s\nFollow [the example](references/example.md). Run `steer skill audit %s FILE`, mend what fails, and leave\n"+
-		"`needs_human` to a separate reviewer using `%[3]s-audit`.\n", strings.TrimRight(craft, "\n"), verification, a.Name)
+	guide = fmt.Sprintf("%s\n%s\nFollow [the example](references/example%s). Run `steer skill audit %s FILE`, mend what fails, and leave\n"+
+		"`needs_human` to a separate reviewer using `%[4]s-audit`.\n", strings.TrimRight(craft, "\n"), verification, a.Extension(), a.Name)
 	return map[string]string{a.guideFile(): guide, a.Name + auditor + "/SKILL.md": a.auditGuide()}, nil
 }
 
@@ -102,6 +102,9 @@ func New(sh Shelf, name string, from *Auditor) (Skill, error) {
 	if !validName(name+author) || Stem(name) != name {
 		return s, fault.Input("%q cannot name a skill: use up to %d lower-case letters, digits and single hyphens, without -author or -audit", name, maxName-len(author))
 	}
+	if from.Rubric.Program != "" {
+		return s, fault.Input("%s is audited by a program, so it is no model for another skill", from.Name).Next("steer skill list")
+	}
 	for _, folder := range append(s.Folders(), name) {
 		if sh.has(folder) {
 			return s, fault.Refuse("%s is there already", sh.where(folder)).Next("choose another name")
@@ -115,7 +118,7 @@ func New(sh Shelf, name string, from *Auditor) (Skill, error) {
 	}
 	_, body, _ := strings.Cut(guide, "\n---\n")
 	front := fmt.Sprintf("---\nname: %s-author\ndescription: %q\nmetadata:\n  version: \"1\"\n---\n", name, from.Card().Description)
-	if err := sh.write(map[string]string{s.guideFile(): front + body, s.exampleFile(): example, s.rubricFile(): rules}); err != nil {
+	if err := sh.write(map[string]string{s.guideFile(): front + body, name + author + "/references/example" + from.Extension(): example, s.rubricFile(): rules}); err != nil {
 		return s, err
 	}
 	a, err := s.Auditor()

@@ -114,13 +114,13 @@ func (l *linter) proof() {
 		l.cannotRead(l.exampleFile(), err)
 		return
 	}
-	if report := a.Audit([]byte(example), a.Given); len(report.Issues) > 0 {
+	if report := a.Audit([]byte(example), a.Given()); len(report.Issues) > 0 {
 		for _, issue := range report.Issues {
 			l.fail(l.exampleFile(), issue.Line, issue.Rule, issue.Fix, "the example must raise no issue: %s", issue.Message)
 		}
 		return
 	}
-	if template, _ := a.Template(); a.Audit([]byte(template), a.Given).Verdict != rubric.Fail {
+	if template, _ := a.Template(); a.Audit([]byte(template), a.Given()).Verdict != rubric.Fail {
 		l.fail(l.rubricFile(), 1, "template", "give it fields, sections or tables", "the blank template does not fail")
 	}
 	strict := 0
@@ -148,7 +148,7 @@ func (a *Auditor) breaks(rule rubric.Rule, example string) error {
 		return err
 	}
 	fired := map[string]bool{}
-	for _, issue := range a.Audit([]byte(broken), a.Given).Issues {
+	for _, issue := range a.Audit([]byte(broken), a.Given()).Issues {
 		if fired[issue.Rule] = true; issue.Rule != rule.ID && !slices.Contains(rule.Also, issue.Rule) {
 			return fmt.Errorf("the edit also breaks %s, which is not under also: %s", issue.Rule, issue.Message)
 		}

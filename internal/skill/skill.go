@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
@@ -42,13 +43,25 @@ type Shelf struct {
 // BuiltIn returns the skills in the binary.
 func BuiltIn() Shelf { return Shelf{FS: skills.Files} }
 
-// OnDisk returns the skills in a folder, which need not exist.
-func OnDisk(dir string) Shelf { return Shelf{rootFS(dir), dir} }
+// OnDisk returns the skills in a folder of root, which need not exist. No link is followed out of root.
+func OnDisk(root, folder string) Shelf {
+	files, _ := fs.Sub(rootFS(root), folder) // callers name a plain folder
+	return Shelf{files, filepath.Join(root, folder)}
+}
 
-// rootFS reads a folder, and follows no link out of it.
 type rootFS string
 
-func (dir rootFS) Open(name string) (fs.File, error) { return os.OpenInRoot(string(dir), name) }
+func (dir rootFS) Open(name string) (fs.File, error) {
+	root, err := os.OpenRoot(string(dir))
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if info, err := root.Stat(name); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a plain file")
+	}
+	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
 
 // Skill is a pair, or a folder that stands alone.
 type Skill struct {
@@ -101,6 +114,23 @@ func (l Library) Skills() []Skill {
 	return slices.SortedFunc(maps.Values(found), func(a, b Skill) int { return cmp.Compare(a.Name, b.Name) })
 }
 
+// Choose takes the names of skills and packs, or "all".
+func (l Library) Choose(names []string) (chosen []Skill, err error) {
+	all := l.Skills()
+	for _, name := range names {
+		pack := slices.DeleteFunc(slices.Clone(all), func(s Skill) bool { return name != "all" && !strings.EqualFold(s.Card().Pack, name) })
+		if len(pack) == 0 {
+			one, err := l.Find(name)
+			if err != nil {
+				return nil, err
+			}
+			pack = append(pack, one)
+		}
+		chosen = append(chosen, pack...)
+	}
+	return chosen, nil
+}
+
 // Find is Shelf.Find, with an error that suggests a name.
 func (l Library) Find(name string) (Skill, error) {
 	name = strings.ToLower(name)
@@ -127,9 +157,22 @@ func (s Skill) Folders() []string {
 	return []string{s.Name}
 }
 
-func (s Skill) guideFile() string   { return s.Folders()[0] + "/SKILL.md" }
-func (s Skill) exampleFile() string { return s.Name + author + "/references/example.md" }
-func (s Skill) rubricFile() string  { return s.Name + auditor + "/rubric.yaml" }
+func (s Skill) guideFile() string  { return s.Folders()[0] + "/SKILL.md" }
+func (s Skill) rubricFile() string { return s.Name + auditor + "/rubric.yaml" }
+
+// exampleFile is Markdown, unless a program makes the document.
+func (s Skill) exampleFile() string {
+	found, _ := fs.Glob(s.Shelf.FS, s.Name+author+"/references/example.*")
+	return append(found, s.Name+author+"/references/example.md")[0]
+}
+
+// Written lists the files of a pair that a person writes.
+func (s Skill) Written() []string {
+	return []string{s.Shelf.where(s.guideFile()), s.Shelf.where(s.exampleFile()), s.Shelf.where(s.rubricFile())}
+}
+
+// Extension returns that of the documents which the skill makes.
+func (s Skill) Extension() string { return path.Ext(s.exampleFile()) }
 
 // where names a file of the shelf for a person.
 func (sh Shelf) where(file string) string {
@@ -141,7 +184,11 @@ func (sh Shelf) where(file string) string {
 
 // read returns a file as rubric.Text does.
 func (sh Shelf) read(file string) (string, error) {
-	data, err := ReadLimited(sh.FS, file)
+	f, err := sh.Open(file)
+	if err != nil {
+		return "", err
+	}
+	data, err := ReadLimited(f)
 	if err != nil {
 		return "", err
 	}
@@ -149,11 +196,11 @@ func (sh Shelf) read(file string) (string, error) {
 }
 
 func (sh Shelf) document(file string) (*rubric.Document, error) {
-	data, err := ReadLimited(sh.FS, file)
+	text, err := sh.read(file)
 	if err != nil {
 		return nil, err
 	}
-	return rubric.Parse(data)
+	return rubric.Parse([]byte(text))
 }
 
 func (s Skill) unusable(file string, err error) error {

@@ -1,19 +1,22 @@
 package task
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
 	"sync"
 
 	"steersman/internal/rubric"
+	"steersman/skills"
 )
 
-//go:embed rubric.yaml
-var rubricSource []byte
+// Lists names what Subject finds in a task, for a rubric.
+func Lists() []string {
+	return []string{"clauses", "criteria", "dependencies", "cycles", "tasks", "misnamed"}
+}
 
 var taskRubric = sync.OnceValue(func() *rubric.Rubric {
-	r, err := rubric.Load(rubricSource, "clauses", "criteria", "dependencies", "cycles", "tasks", "misnamed")
+	source, _ := skills.Files.ReadFile("task-audit/rubric.yaml")
+	r, err := rubric.Load(source, Lists()...)
 	if err != nil {
 		panic(err) // the file is part of the program, and its tests load it
 	}
@@ -30,6 +33,11 @@ func Audit(t *Task, all []Summary) rubric.Report {
 			{Rule: "FM-001", Severity: rubric.Error, Line: p.Line, Message: p.Message, Fix: "correct that line"},
 		}}
 	}
+	return taskRubric().Audit(Subject(t, doc, all))
+}
+
+// Subject returns t, whose text is doc, as a rubric sees it.
+func Subject(t *Task, doc *rubric.Document, all []Summary) rubric.Subject {
 	lists := map[string][]rubric.Item{}
 	add := func(list string, line int, fields map[string][]string) {
 		lists[list] = append(lists[list], rubric.Item{Line: line, Fields: fields})
@@ -70,7 +78,7 @@ func Audit(t *Task, all []Summary) rubric.Report {
 		id, _ := doc.Front.Field("id")
 		add("misnamed", id.Line, map[string][]string{"id": {t.ID}, "text": {stem}})
 	}
-	return taskRubric().Audit(rubric.Subject{Document: doc, Lists: lists})
+	return rubric.Subject{Document: doc, Lists: lists}
 }
 
 // isOptional reports whether a clause only permits, and so needs no criterion.

@@ -1,0 +1,87 @@
+package rubric
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func audit(t *testing.T, rubric, document string, facts Facts) string {
+	t.Helper()
+	r, err := Load([]byte(rubric))
+	if err != nil {
+		t.Fatal(err)
+	}
+	report := r.Audit(Subject{Document: parse(t, document), Facts: facts})
+	got := string(report.Verdict)
+	for _, issue := range report.Issues {
+		got += fmt.Sprintf(" %s@%d: %s", issue.Rule, issue.Line, issue.Message)
+	}
+	return got
+}
+
+func TestValuesAsPeopleWriteThem(t *testing.T) {
+	for _, c := range [][3]string{
+		{"amount", "1,200.50", "1200.5"}, {"amount", "(300)", "-300"}, {"amount", "**$1.2M**", "1200000"}, {"amount", "−5 USD", "-5"},
+		{"amount", "–", "0"}, {"amount", "1 200", "1200"}, {"amount", "1.200,50", "ambiguous"}, {"amount", "12,5", "ambiguous"},
+		{"amount", "-(3)", "negative twice"}, {"amount", "1e9", "not a number"}, {"amount", "5%", "percentage"},
+		{"percent", "12.5 %", "0.125"}, {"percent", "12.5", "ambiguous"}, {"1..5", "6", "1 to 5"}, {"duration", "1h 30m", "90"},
+		{"date", "March 3rd, 2027", "2027-03-03"}, {"date", "31/03/2027", "2027-03-31"}, {"date", "03/04/2027", "ambiguous"}, {"date", "2027-02-30", "not a date"},
+		{"time", "2027-03-31 2:05 pm +07:00", "2027-03-31 14:05 +07:00"}, {"not met|met", "Not_Met", "not met"}, {"text", "TBD", "not written"}, {"text", "n/a", "not given"},
+	} {
+		got := audit(t, fmt.Sprintf("tables: {t: {section: T, columns: {K: text, V: %q}}}\nrules: [{id: is, each: t, if: has(v), must: 'false', message: '={v};', fix: f}]", c[0]),
+			"# T\n|K|V|\n|-|-|\n|k|"+c[1]+"|\n", nil)
+		if !strings.Contains(got, "="+c[2]+";") && (!strings.Contains(got, c[2]) || strings.Contains(got, "is@")) {
+			t.Errorf("%q: got %s", c, got)
+		}
+	}
+}
+
+const (
+	ledgerForm = "tables: {t: {section: T, columns: {ID: id, N: amount, After: optional refs t, Due: optional date}}}\nrules: [{id: r, says: s, fix: f, "
+	ledgerRows = "# T\n|ID|N|After|Due|\n|-|-|-|-|\n|a|0.1|-|2027-01-31|\n|b|0.2|a|-|\n|c|(3)|a, b|2027-02-08|\n"
+)
+
+func TestExpressions(t *testing.T) {
+	for source, want := range map[string]string{
+		"0.1 + 0.2 == 0.3": "true", "sum(t.n)": "-2.7", "1 / 0": "blank", "median(t.n)": "0.1", "count(t, n > 0)": "2",
+		`where(t.after, "A").id`: "b, c", "sum(last(t).after.n)": "0.3", "map(t, running(n))": "0.1, 0.3, -2.7", "any(t, cyclic(after))": "false",
+		"add_months(min(t.due), 1)": "2027-02-28", "business_days(min(t.due), max(t.due))": "6", "count(t, due < max(t.due))": "1",
+		"about(0.33, 1 / 3) and not about(0.34, 1 / 3)": "true", "t.after in t.id": "true", "extract(\"a1 b22\", `\\d+`)": "1, 22",
+	} {
+		if got := audit(t, ledgerForm+"must: 'false', message: '{"+source+"}'}]", ledgerRows, nil); got != "fail r@1: "+want {
+			t.Errorf("%s: got %s, want %s", source, got, want)
+		}
+	}
+}
+
+func TestTheFormRaisesItsOwnIssues(t *testing.T) {
+	for rows, want := range map[string]string{
+		"|Total|-2.7|||": "pass", "|Total|-2|||": "fail total@7", "|A|1|||": "fail unique@7", "|d|1|z||": "fail reference@7",
+		"|d|1|||x|": "fail table@7", "\n|d|1|||": "fail table@8", "|d|x|||": "fail value@7", "\nTODO": "fail placeholder@8",
+	} {
+		if got, _, _ := strings.Cut(audit(t, ledgerForm+"must: sum(t.n) < 0}]", ledgerRows+rows+"\n", nil), ":"); got != want {
+			t.Errorf("%q: got %s, want %s", rows, got, want)
+		}
+	}
+}
+
+func TestAFactThatNobodyCanTellIsNoPass(t *testing.T) {
+	unsure := func(string, ...string) (bool, error) { return false, errors.New("no ledger") }
+	for _, rule := range []string{"must: exists(t.id)", "must: not exists(t.id)", "each: t, if: exists(id), must: n > 0", "must: 'count(t, exists(id)) == 0'"} {
+		if got := audit(t, ledgerForm+rule+"}]", ledgerRows, unsure); !strings.HasPrefix(got, "needs_human") || !strings.Contains(got, "no ledger") {
+			t.Errorf("%s: got %s", rule, got)
+		}
+	}
+}
+
+func TestLoadRefusesAnExpressionThatMeansNothing(t *testing.T) {
+	for rule, want := range map[string]string{
+		"must: m > 0": "m is no column", "must: sun(t.n)": "no function", "each: u, must: n > 0": "no table", "each: t, must: 'any(t, n == this.n)'": "every other",
+	} {
+		if _, err := Load([]byte(ledgerForm + rule + "}]")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", rule, err)
+		}
+	}
+}

@@ -1,0 +1,3 @@
+<Invoice>
+  <!-- steer skill run fills this in, from JSON like references/input.json -->
+</Invoice>
