@@ -217,16 +217,17 @@ func (c *copier) apply(change Change, f *frame) error {
 		}
 	}
 	var err error
-	if change.Effect == MovedAway {
+	switch change.Effect {
+	case MovedAway:
 		if err = c.folder(path.Dir(change.Path)); err == nil {
 			err = c.clear(change.Path)
 		}
-	} else if change.Effect == Purged {
+	case Purged:
 		if info, statErr := c.root.Lstat(change.Path); statErr == nil && info.Mode().IsRegular() {
 			err = c.root.Remove(change.Path) // even if it was edited
 		}
 		err = errors.Join(err, c.place(change.Path, []byte(PurgeMarker(string(f.content), f.seq))))
-	} else { // CyberOS leaves a deleted memory's file in place too
+	default: // CyberOS leaves a deleted memory's file in place too
 		sum, _ := parseDigest(f.content)
 		var held holding
 		var body []byte

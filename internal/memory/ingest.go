@@ -175,7 +175,8 @@ func ParseTime(spelt string) (int64, error) {
 	spelt = strings.ToUpper(strings.Join(strings.Fields(spelt), " "))
 	if whole, _, _ := strings.Cut(spelt, "."); len(whole) >= 9 {
 		n, err := strconv.ParseInt(whole, 10, 64)
-		for ; err == nil && n > 0 && n < 1e17; n *= 1000 { // from seconds, milliseconds or microseconds
+		for err == nil && n > 0 && n < 1e17 { // from seconds, milliseconds or microseconds
+			n *= 1000
 		}
 		if err == nil && n > 0 && n < 9e18 {
 			return n, nil
