@@ -49,9 +49,9 @@ var Release = offer(anyAgent, define("loop release", Anyone, func(ctx context.Co
 	return a, err
 }))
 
-// atOffice runs clear in a session of its own, so it may be called from many
+// atOffice runs work in a session of its own, so it may be called from many
 // goroutines, and sees the loops and approvers of that moment.
-func (s *Session) atOffice(ctx context.Context, clear func(release.Office) error) error {
+func (s *Session) atOffice(ctx context.Context, work func(release.Office) error) error {
 	own := &Session{Dir: s.Dir, Store: s.Store, Actor: s.Actor, Remarks: s.Remarks, guest: s.guest}
 	if s.guest != nil {
 		own.repo = s.guest.home
@@ -61,7 +61,7 @@ func (s *Session) atOffice(ctx context.Context, clear func(release.Office) error
 	}
 	p, err := own.project(ctx)
 	if err == nil {
-		err = clear(releases(p))
+		err = work(releases(p))
 	}
 	return errors.Join(err, own.Close())
 }

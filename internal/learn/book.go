@@ -78,10 +78,10 @@ func (p Proposal) digest() string {
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
-// check returns the statement, if an approver of one of the policy's versions from since on signed it for the proposal.
-func (s Signed) check(chain policy.Chain, since int) (verdict.Statement, bool) {
+// check reports whether an approver of one of the policy's versions from since on signed it for the proposal.
+func (s Signed) check(chain policy.Chain, since int) bool {
 	statement, err := chain.Check(s.Verdict, since)
-	return statement, err == nil && statement.Kind == matter.Rule && statement.Subject["proposal"] == s.Proposal.digest()
+	return err == nil && statement.Kind == matter.Rule && statement.Subject["proposal"] == s.Proposal.digest()
 }
 
 // Genuine returns each entry that an approver signed, once.
@@ -89,7 +89,7 @@ func (b Book) Genuine(chain policy.Chain) (genuine Book) {
 	seen := map[string]bool{}
 	for _, s := range b {
 		if key := s.Verdict.Digest(); !seen[key] {
-			if _, seen[key] = s.check(chain, 0); seen[key] {
+			if seen[key] = s.check(chain, 0); seen[key] {
 				genuine = append(genuine, s)
 			}
 		}
@@ -108,8 +108,7 @@ func (b Book) InForce(chain policy.Chain) (standing Book) {
 			standing = append(standing, s)
 		}
 		if p.Ends != "" && (approved || p.Action == Renew) {
-			_, current := s.check(chain, len(chain)-1)
-			ended[p.Ends] = ended[p.Ends] || current
+			ended[p.Ends] = ended[p.Ends] || s.check(chain, len(chain)-1)
 		}
 	}
 	standing = slices.DeleteFunc(standing, func(s Signed) bool { return ended[s.Verdict.Digest()] })
