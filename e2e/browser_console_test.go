@@ -74,8 +74,8 @@ func TestBrowserTakesATaskThroughItsGates(t *testing.T) {
 
 	// A passkey's verdict is held to its statement like any other.
 	receipt := "docs/tasks/billing/" + id + "-refunds.receipt.json"
-	w.holds(receipt, "webauthn:")
-	w.write(receipt, strings.ReplaceAll(w.read(receipt), `\"reason\":\"\"`, `\"reason\":\"edited\"`))
+	w.holds(receipt, "webauthn:", `\"nonce\":\"`)
+	w.write(receipt, strings.ReplaceAll(w.read(receipt), `\"nonce\":\"`, `\"nonce\":\"A`))
 	w.commit("Edit the receipt")
 	w.verifies("base").exits(1)
 }

@@ -28,11 +28,14 @@ func (w *world) serveConsole() *console {
 	out, err := n.cmd.StdoutPipe()
 	must(w.t, err)
 	must(w.t, n.cmd.Start())
-	w.t.Cleanup(func() { n.end(syscall.SIGTERM) })
+	w.t.Cleanup(func() {
+		if n.end(syscall.SIGTERM); !n.cmd.ProcessState.Success() {
+			w.t.Errorf("the console ended with %s:\n%s", n.cmd.ProcessState, &remarks)
+		}
+	})
 	line, _ := bufio.NewReader(out).ReadBytes('\n')
 	if json.Unmarshal(line, n) != nil || n.URL == "" {
-		n.end(syscall.SIGTERM)
-		w.t.Fatalf("the console did not come up: %s%s", line, &remarks)
+		w.t.Fatalf("the console did not come up: %s", line)
 	}
 	link := n.URL
 	n.URL, _, _ = strings.Cut(link, "/ui/")

@@ -1,8 +1,11 @@
 package web
 
 import (
+	"runtime/debug"
 	"sync"
 	"time"
+
+	"steersman/internal/fault"
 )
 
 const (
@@ -72,12 +75,23 @@ func (r *reading[T]) start() {
 	r.running = make(chan struct{})
 	go func() {
 		began := time.Now()
-		value, err := r.read()
+		value, err := contained(r.read)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		close(r.running)
 		r.value, r.err, r.began, r.cost, r.running = value, err, began, time.Since(began), nil
 	}()
+}
+
+// contained turns a panic into an error. The server does so for a request, and
+// work that goes on beside one must not end a node either.
+func contained[T any](work func() (T, error)) (value T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fault.Break("steer has a bug: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
 }
 
 // spoil makes the next page wait for a new reading, as it must after the person's own change.

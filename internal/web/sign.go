@@ -205,7 +205,7 @@ func (c *Console) decide(r *http.Request, d decision) (any, error) {
 	all.running.Go(func() {
 		defer y.cancel()
 		s := c.window.Session(y, d.As)
-		last, err := run(context.WithoutCancel(c.life), s) // what has been signed is recorded in full
+		last, err := contained(func() (step, error) { return run(context.WithoutCancel(c.life), s) }) // what has been signed is recorded in full
 		last.err = errors.Join(err, s.Close())
 		c.standing.spoil()
 		all.mu.Lock()
