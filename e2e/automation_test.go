@@ -276,7 +276,7 @@ func TestAutomationsRetireThemselves(t *testing.T) {
 	retired := func(reason string) {
 		t.Helper()
 		before := w.read("out/log")
-		w.fire("after "+reason).exits(1).says("is retired: " + reason)
+		w.fire("after " + reason).exits(1).says("is retired: " + reason)
 		w.effects(strings.Count(before, "\n"))
 	}
 	w.activate(terms{"budget": "{activations: 1, failures: 2, time: 2m}"})
