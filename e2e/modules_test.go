@@ -21,7 +21,7 @@ func newGuarded(t *testing.T, tasks int, modules string) *world {
 }
 
 func TestAModuleTakesTwoOfItsNamedApprovers(t *testing.T) {
-	t.Parallel()
+	longTeamTest(t)
 	w := newGuarded(t, 2, "list: {approvers: [finance, security], signatures: 2}")
 	w.toGate(1)
 	w.steer("review", taskID(1)).says("needs the signature of finance and security")
@@ -50,6 +50,8 @@ func TestAModuleTakesTwoOfItsNamedApprovers(t *testing.T) {
 		t.Fatal("one signature backs the task")
 	}
 
+	w.atTerminal(nil, "approver", "remove", "finance").exits(1).says("modules.list names")
+
 	// An override passes gates too.
 	w.sign("task", "set", taskID(2), "done", "--reason", "elsewhere", "--as", "security").exits(3).says("signature of finance")
 	w.isAt(2, "ready_to_implement")
@@ -58,7 +60,7 @@ func TestAModuleTakesTwoOfItsNamedApprovers(t *testing.T) {
 }
 
 func TestAModulesRuleFollowsItsFilesAndOutlastsOneSignature(t *testing.T) {
-	t.Parallel()
+	longTeamTest(t)
 	w := newGuarded(t, 1, "books: {signatures: 2, paths: [LIST.txt]}")
 	w.workByHand(1) // a task of another module
 	w.steer("task", "submit", taskID(1)).exits(3)

@@ -67,6 +67,9 @@ func doctor(ctx context.Context, s *Session, in DoctorIn) (Health, error) {
 }
 
 func (s *Session) storeHealth(ctx context.Context, repair bool) (h Health, err error) {
+	if place, teams, _ := s.place(); teams {
+		return s.teamHealth(ctx, place)
+	}
 	store, err := s.store(ledger.Open)
 	switch {
 	case errors.Is(err, ledger.ErrGone):

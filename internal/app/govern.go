@@ -30,6 +30,9 @@ func exodDir() string { return filepath.Join(home.State(), "exod") }
 // there never was one. Outside any project that is the user's own.
 func (s *Session) nodeStore() (*ledger.Store, error) {
 	defer s.register() // a node's session may not close for months
+	if runs, err := s.runStore(ledger.Create); runs != nil || err != nil {
+		return runs, err
+	}
 	store, err := s.store(ledger.Open)
 	if !errors.Is(err, ledger.ErrNoStore) {
 		return store, err

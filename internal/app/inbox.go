@@ -22,6 +22,7 @@ type Status struct {
 	*ship.Overview
 	Installed bool         `json:"installed"`
 	Policy    PolicyStatus `json:"policy"`
+	Team      string       `json:"team,omitempty"` // the node that keeps the ledger
 }
 
 // PolicyStatus is the policy's part of it.
@@ -40,7 +41,7 @@ var ReadStatus = onProject("status", Anyone, func(ctx context.Context, p *ship.P
 	f := p.Policy
 	status := &Status{overview, f.Adopted && p.Ledger != nil, PolicyStatus{
 		Version: len(f.Chain), Approvers: len(f.Approvers), Waiting: f.Waiting(), Replaced: f.Chain.Replaced(),
-	}}
+	}, p.Team}
 	if f.Fault != nil {
 		status.Policy.Fault = f.Fault.Error()
 	}
@@ -72,6 +73,10 @@ func gather(ctx context.Context, p *ship.Project, tasks []ship.Flight) ([]Pendin
 	_ = study(ctx, p) // the inbox must open also where the store cannot be written; `steer learn` names the fault
 	_ = automations(p).Raise(ctx)
 	runs, err := govern.Inbox(ctx, p.Ledger)
+	if err == nil && p.OwnRuns != nil {
+		own, ownErr := govern.Inbox(ctx, p.OwnRuns)
+		runs, err = append(runs, own...), ownErr
+	}
 	if err != nil {
 		return nil, err
 	}

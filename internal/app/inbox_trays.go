@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -140,7 +141,10 @@ func (t runTray) open(ctx context.Context, p *ship.Project, id string) (*Item, e
 	if p.Ledger == nil {
 		return nil, fault.Input("%w %s", govern.ErrNoRun, id)
 	}
-	q, err := govern.ReadRequest(ctx, p.Ledger, &exod.Exod{Dir: exodDir()}, id)
+	q, err := govern.ReadRequest(ctx, cmp.Or(p.OwnRuns, p.Ledger), &exod.Exod{Dir: exodDir()}, id)
+	if errors.Is(err, govern.ErrNoRun) && p.OwnRuns != nil {
+		q, err = govern.ReadRequest(ctx, p.Ledger, &exod.Exod{Dir: exodDir()}, id)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -45,8 +45,10 @@ var Install = define("install", Anyone, func(ctx context.Context, s *Session, in
 	if plan.Check = in.Check; in.Check {
 		return &plan.Report, nil
 	}
-	if _, err := s.store(ledger.Create); err != nil {
-		return nil, err
+	if _, teams, _ := s.place(); !teams {
+		if _, err := s.store(ledger.Create); err != nil {
+			return nil, err
+		}
 	}
 	if _, err := s.policy(ctx); err != nil { // a new store learns whom the policy trusts
 		return nil, err

@@ -57,6 +57,14 @@ func (s *Session) project(ctx context.Context) (p *ship.Project, err error) {
 	p.Repo, _ = s.home()
 	p.Ledger, _ = s.ledgerIfAny()
 	p.Store, _ = s.storeDir()
+	if l, _ := s.teamLedger(); l != nil {
+		p.Actor, p.Team = s.Actor, l.URL
+	}
+	if runs, err := s.runStore(ledger.Open); err != nil {
+		return nil, err
+	} else if runs != nil {
+		p.OwnRuns = runs
+	}
 	p.Supervise = supervisor(p)
 	p.Customs = func(hosts []string) *sandbox.Customs { return s.customs(hosts, true) }
 	if s.window != nil && s.Person == nil { // whoever signs looks afresh

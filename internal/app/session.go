@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"steersman/internal/git"
 	"steersman/internal/memory"
@@ -22,6 +23,8 @@ type Session struct {
 	Remarks io.Writer      // progress and warnings
 	// Caller is whom a server has authenticated. A server must set it.
 	Caller *memory.Reader
+
+	patience time.Duration // with a team's node that is away, if not the usual
 
 	guest  *guest // nil unless the call came over an agent's socket
 	repo   *git.Repo

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"steersman/internal/fault"
 	"steersman/internal/ledger"
 )
 
@@ -41,6 +42,11 @@ func (s *Session) storeDir() (string, error) {
 
 // Ledger returns the caller's ledger, which closes with the session.
 func (s *Session) Ledger() (ledger.Ledger, error) {
+	if l, err := s.teamLedger(); err != nil {
+		return nil, err
+	} else if l != nil {
+		return l, nil
+	}
 	store, err := s.store(ledger.Open)
 	if err != nil {
 		return nil, err
@@ -55,11 +61,14 @@ func (s *Session) store(open func(dir string) (*ledger.Store, error)) (*ledger.S
 			return store, nil
 		}
 	}
-	dir, err := s.storeDir()
+	place, teams, err := s.place()
 	if err != nil {
 		return nil, err
 	}
-	store, err := open(dir)
+	if teams {
+		return nil, fault.Refuse("this works on a store's own files, and this clone's ledger is kept at %.200s", place.Team()).Next("steer team --help")
+	}
+	store, err := open(string(place))
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,8 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 
 	section(root, "Remember", append(sh.recalls(), sh.memory())...)
 
+	section(root, "Share", sh.teams()...)
+
 	section(root, "Confine", sh.agent(), sh.sandbox())
 
 	section(root, "Govern", sh.run(), sh.serve(), sh.principal(), sh.fleet())

@@ -31,6 +31,9 @@ func showStatus(p *page, s *app.Status) {
 		counts = []string{"none; `steer task new TITLE` writes one"}
 	}
 	p.line("Tasks: %s", strings.Join(counts, ", "))
+	if s.Team != "" {
+		p.line("Team: %s", s.Team)
+	}
 	showPolicy(p, s)
 	var flying, unbacked [][]string
 	for _, f := range s.InFlight {

@@ -20,6 +20,7 @@ import (
 	"steersman/internal/fleet"
 	"steersman/internal/govern"
 	"steersman/internal/govern/client"
+	"steersman/internal/ledger/remote"
 	"steersman/internal/ledger"
 )
 
@@ -93,6 +94,7 @@ func (s *server) routes() *http.ServeMux {
 		s.answer(w, run, err)
 	})
 	mux.HandleFunc("POST /v1/memory/recall", s.recall)
+	mux.HandleFunc("POST "+remote.Route, s.team)
 	s.approvalRoutes(mux, false)
 	s.monitorRoutes(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

@@ -125,6 +125,9 @@ func CheckName(name string) error {
 	return nil
 }
 
+// TeamURL returns Team as a login spells it.
+func (p *Policy) TeamURL() string { return strings.TrimRight(strings.TrimSpace(p.Team), "/") }
+
 // Keys returns the approvers' keys by name.
 func (p *Policy) Keys() verdict.Approvers {
 	keys := verdict.Approvers{}
@@ -173,6 +176,9 @@ func withApprovers(source string, approvers []Approver) (string, error) {
 		return "", err
 	}
 	want.Approvers = approvers
+	if err := want.checkModules(); err != nil {
+		return "", fault.Refuse("%s would not be valid: %w", File, err).Next("change that rule first, with `steer approve policy`")
+	}
 	if got, err := Parse(edited); err != nil || !got.equal(want) {
 		return "", fault.Input("cannot edit the approvers in %s as it is laid out", File).
 			Next("put `approvers:` at the start of a line of its own")

@@ -238,7 +238,7 @@ func (p *Project) Owns(ctx context.Context, id string) error {
 		return err
 	case p.lent() && filepath.Base(filepath.Dir(p.Caller.Root)) != d.id:
 		return fault.Refuse("a shipped agent works on the one task in its brief, and that is not %s", d.id)
-	case !p.lent() && d.rec.Flying && (d.rec.flight.Shipped || d.home.Root != p.Repo.Root):
+	case !p.lent() && d.rec.Flying && (d.rec.flight.Shipped || !d.inThisCheckout()):
 		return fault.Refuse("%s is being worked on elsewhere", d.id).Next("steer task next")
 	}
 	return nil

@@ -150,7 +150,7 @@ func (p *Project) marks(ctx context.Context) (map[string]*mark, error) {
 	if p.Ledger == nil {
 		return nil, nil
 	}
-	return ledger.Fold(ctx, p.Ledger, "task-marks@1", streamPrefix, reduceMark)
+	return ledger.Fold(ctx, p.Ledger, "task-marks@2", streamPrefix, reduceMark)
 }
 
 // backings weighs every receipt, and checks signatures only where a receipt, a

@@ -103,7 +103,7 @@ func (p *Project) taskAtHand(ctx context.Context, opts CheckOptions) (string, er
 		return "", err
 	}
 	var here []string
-	for _, id := range (&Board{marks: marks}).flying() {
+	for _, id := range p.ours(marks) {
 		if d, err := p.open(ctx, id); err == nil && !d.rec.flight.Shipped && d.home.Root == p.Repo.Root {
 			here = append(here, id)
 		}
@@ -118,6 +118,8 @@ func (p *Project) taskAtHand(ctx context.Context, opts CheckOptions) (string, er
 func (d *docket) workAtHand(ctx context.Context, base string) (w *work, why string, err error) {
 	why = "the base of " + d.id
 	switch shipped := d.rec.Flying && d.rec.flight.Shipped; {
+	case d.elsewhere():
+		return nil, "", d.notHere()
 	case d.lent():
 		commit, err := os.ReadFile(d.attempt().base())
 		if err != nil {

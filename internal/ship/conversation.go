@@ -21,7 +21,7 @@ const opUnverified = "stopped_unverified"
 type Conversation struct {
 	*Project
 	turn    loop.Turn
-	flights []*docket // all that are open, oldest first
+	flights []*docket // all that are open in this clone, oldest first
 }
 
 // Converse reads what a conversation can have to do with. A shipped agent has
@@ -36,7 +36,7 @@ func (p *Project) Converse(ctx context.Context, turn loop.Turn) (*Conversation, 
 		if err != nil {
 			return nil, err
 		}
-		ids = (&Board{marks: marks}).flying()
+		ids = p.ours(marks)
 	}
 	for _, id := range ids {
 		switch d, err := p.open(ctx, id); {

@@ -84,10 +84,14 @@ func (d *docket) notWaiting() error {
 
 // onward is the command that takes the flight further.
 func (d *docket) onward() string {
+	command := "steer task submit " + d.id
 	if d.rec.flight.Shipped {
-		return "steer ship " + d.id
+		command = "steer ship " + d.id
 	}
-	return "steer task submit " + d.id
+	if d.elsewhere() {
+		command += fmt.Sprintf(" # by %s, on %s", d.rec.started.Actor, d.rec.flight.Host)
+	}
+	return command
 }
 
 // approve has the human sign what the packet shows.
@@ -130,7 +134,7 @@ func (d *docket) approve(ctx context.Context, packet *Packet, shown, reason stri
 		return same()
 	})
 	switch {
-	case err != nil || d.rec.flight.Shipped || d.short != "" && d.due() == packet.Gate:
+	case err != nil || d.rec.flight.Shipped || d.elsewhere() || d.short != "" && d.due() == packet.Gate:
 		return err
 	case d.due() == "":
 		return d.finishIfFresh(ctx)

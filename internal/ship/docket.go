@@ -47,6 +47,9 @@ func (p *Project) open(ctx context.Context, id string) (*docket, error) {
 	if err := d.readRows(ctx); err != nil {
 		return nil, err
 	}
+	if d.elsewhere() {
+		return d, d.readTheirs(ctx)
+	}
 	if d.rec.Flying {
 		if err := d.findHome(ctx); err != nil {
 			return nil, err
@@ -89,6 +92,9 @@ func (d *docket) findHome(ctx context.Context) error {
 }
 
 func (d *docket) readTask(ctx context.Context) (err error) {
+	if d.elsewhere() {
+		return d.readTheirs(ctx)
+	}
 	if d.task, d.lost = d.tasks(d.home).Load(d.id); d.lost != nil {
 		if d.rec.started.Seq == 0 {
 			return d.lost
@@ -124,8 +130,8 @@ func (d *docket) recall(ctx context.Context) (*task.Task, error) {
 
 // atHand refuses to go on with a task whose file should be here, and is not.
 func (d *docket) atHand(ctx context.Context) error {
-	if d.lost == nil {
-		return nil
+	if d.lost == nil || d.elsewhere() {
+		return d.notHere()
 	}
 	if branch, err := d.home.Branch(ctx); d.rec.flight.Shipped && branch != d.rec.flight.Branch {
 		return err

@@ -51,7 +51,7 @@ func (d *docket) newFlight(ctx context.Context) (f flight, err error) {
 	}
 	f.Path = d.task.Path
 	f.Base, err = d.home.Resolve(ctx, "HEAD")
-	return f, err
+	return f, cmp.Or(err, d.stamp(&f))
 }
 
 // takeOff queues the rows that open a flight, with the task at status.
@@ -63,6 +63,8 @@ func (d *docket) takeOff(f flight, status task.Status, reason string) error {
 // startable says why the task cannot be started, if it cannot.
 func (d *docket) startable(ctx context.Context) error {
 	switch c := d.card; {
+	case d.elsewhere():
+		return d.notHere()
 	case d.rec.Flying:
 		return fault.Refuse("%s is %s already, in %s", d.id, c.Status, filepath.Join(d.Repo.Main(), d.rec.flight.Checkout)).
 			Next("`steer task next` for another; if that work was given up, `steer task handback %s --reason R`", d.id)
@@ -132,7 +134,7 @@ func (p *Project) Start(ctx context.Context, id string) (*Started, error) {
 		return nil, err
 	}
 	// What an earlier pass committed here is still the task's, and must be reviewed.
-	if last := d.rec.flight; d.rec.started.Seq > 0 && !last.Shipped && d.rec.cameBack.After(time.Unix(0, d.rec.started.Time)) && last.Base != f.Base {
+	if last := d.rec.flight; d.rec.started.Seq > 0 && !last.Shipped && !p.foreign(last.Clone) && d.rec.cameBack.After(time.Unix(0, d.rec.started.Time)) && last.Base != f.Base {
 		if committed, err := d.home.CommittedBy(ctx, last.Base, d.rec.cameBack); err != nil {
 			return nil, err
 		} else if committed {

@@ -97,7 +97,12 @@ func (d *docket) judge(ctx context.Context, w *work) (*evidence.Evidence, error)
 			result = evidence.Fail
 		}
 	}
+	share, err := d.parcel(ctx, w)
+	if err != nil {
+		return nil, err
+	}
 	err = d.transact(ctx, func() error {
+		share()
 		d.note(opChecked, because(string(result), detail{Result: result, Problems: problems}), seen)
 		observed := &loop.Observation{Candidate: w.candidate(), Result: result, Evidence: found.Digest()}
 		if err := cmp.Or(same(), d.do(loop.Event{Kind: loop.Observe, Observation: observed})); err != nil {

@@ -30,6 +30,9 @@ func (p *Project) Set(ctx context.Context, id, status, reason string) (*Progress
 }
 
 func (d *docket) override(ctx context.Context, to task.Status, reason string) error {
+	if err := d.readOwn(); err != nil {
+		return err
+	}
 	from := d.card.Status
 	if from != to {
 		if err := task.CheckMove(from, to, task.ByOverride); err != nil {
@@ -58,7 +61,7 @@ func (d *docket) override(ctx context.Context, to task.Status, reason string) er
 		if f, err = d.newFlight(ctx); err != nil {
 			return err
 		}
-		if d.rec.Flying && !d.rec.flight.Shipped {
+		if d.rec.Flying && !d.rec.flight.Shipped && !d.elsewhere() {
 			f.Base = d.rec.flight.Base
 		}
 	}

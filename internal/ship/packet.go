@@ -86,6 +86,10 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 	if p.work, err = body[work](ctx, d.Ledger, d.rec.work); err != nil {
 		return nil, err
 	}
+	origin, err := d.receive(ctx, p.work)
+	if err != nil {
+		return nil, err
+	}
 	if p.Evidence, err = body[evidence.Evidence](ctx, d.Ledger, d.rec.evidence); err != nil {
 		return nil, err
 	}
@@ -112,7 +116,7 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 		}
 		p.Stale = d.stale(now)
 	}
-	p.Files, p.Notes = p.work.Files, append(append(p.Notes, d.notes(p.work)...), d.quorumNotes(p)...)
+	p.Files, p.Notes = p.work.Files, append(p.Notes, slices.Concat(d.notes(p.work), origin, d.quorumNotes(p))...)
 	if err := p.addReview(d.task.Path); err != nil {
 		return nil, err
 	}

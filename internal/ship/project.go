@@ -29,6 +29,8 @@ type Project struct {
 	Caller  *git.Repo     // where the caller is: Repo, or a shipped agent's checkout
 	Ledger  ledger.Ledger // nil where there is no store
 	Store   string        // its folder, which checks must not reach
+	Team    string        // the address of the node that keeps the ledger, if one does
+	OwnRuns ledger.Ledger // in a team, what this machine governs itself; nil if nothing
 	Policy  *policy.InForce
 	Objects func(context.Context) (*git.Objects, error)
 	Actor   string
@@ -68,6 +70,9 @@ func (p *Project) remark(format string, args ...any) { fmt.Fprintf(p.Remarks, fo
 func (p *Project) installed() error {
 	if p.Ledger == nil || !p.Policy.Adopted {
 		return fault.Input("steer is not set up in this checkout").Next("steer install")
+	}
+	if team := p.Policy.TeamURL(); team != "" && team != p.Team {
+		return fault.Refuse("the policy puts this repository's ledger at %s, and this clone is not logged in there", team).Next("steer login %s", team)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -40,6 +41,8 @@ type flight struct {
 	ToBranch bool   `json:"to_branch,omitempty"` // leave it on a branch of its own
 	Base     string `json:"base"`                // a commit
 	Renewal  bool   `json:"renewal,omitempty"`   // the task is done, and was edited since
+	Clone    string `json:"clone,omitempty"`     // that it belongs to
+	Host     string `json:"host,omitempty"`
 }
 
 // landing is a commit that is about to be put on a branch.
@@ -84,6 +87,7 @@ type mark struct {
 	RoutedBack int         `json:"r,omitempty"`
 	Decided    int         `json:"d,omitempty"` // the count at which a human last chose to go on
 	Flying     bool        `json:"f,omitempty"`
+	Clone      string      `json:"c,omitempty"` // of the last flight
 	Since      int64       `json:"t,omitempty"`
 	Signed     int64       `json:"v,omitempty"` // when the last verdict that moved it was signed
 }
@@ -91,6 +95,9 @@ type mark struct {
 func (m *mark) apply(n *note, when int64) {
 	m.Status, m.RoutedBack, m.Since = n.Steer.Status, n.Steer.RoutedBack, when
 	m.Flying = n.Steer.Flight != nil || m.Flying && !n.Steer.Ends
+	if n.Steer.Flight != nil {
+		m.Clone = n.Steer.Flight.Clone
+	}
 	if n.Verdict != nil && !n.Steer.Partial {
 		if s, _ := n.Verdict.Read(); s.Kind != verdict.Waiver { // it was read before it was recorded
 			m.Signed = s.Time.UnixNano()
@@ -115,11 +122,12 @@ type record struct {
 	version  uint64
 	flight   flight // the open one, or the last
 	started  ledger.Row
-	work     ledger.Row // last submitted, perhaps in an earlier flight
-	evidence ledger.Row // of that work, if it has been checked
-	approved ledger.Row // the work that gate 1 last passed
-	seen     ledger.Row // the work on which a human last passed or refused a gate
-	refusal  Event      // the last rejection
+	work     ledger.Row      // last submitted, perhaps in an earlier flight
+	evidence ledger.Row      // of that work, if it has been checked
+	approved ledger.Row      // the work that gate 1 last passed
+	seen     ledger.Row      // the work on which a human last passed or refused a gate
+	refusal  Event           // the last rejection
+	shared   map[uint64]sent // by the seq of the work
 	problems []string
 	landing  *landing
 	reasons  []string  // of the route-backs, oldest first
@@ -152,6 +160,7 @@ func (r *record) reduce(row ledger.Row) error {
 	}
 	r.apply(n, row.Time)
 	if f := n.Steer.Flight; f != nil {
+		r.waived = r.waived && cmp.Or(r.flight.Clone, f.Clone) == f.Clone // the waived work is in its own clone
 		r.flight, r.started, r.landing, r.current = *f, row, nil, len(r.verdicts)
 	}
 	if n.Steer.Ends && n.Steer.Status != task.Done {
@@ -162,6 +171,11 @@ func (r *record) reduce(row ledger.Row) error {
 		r.work, r.evidence, r.problems, r.waived, r.landing = row, ledger.Row{}, nil, false, nil
 	case opChecked:
 		r.evidence, r.problems, r.waived = row, n.Steer.Problems, false
+	case opShared:
+		if r.shared == nil {
+			r.shared = map[uint64]sent{}
+		}
+		r.shared[r.work.Seq] = sent{row, r.flight.Clone, n.Reason}
 	case opRoutedBack:
 		r.reasons = append(r.reasons, n.Reason)
 	case opLanding, opDone:

@@ -152,7 +152,7 @@ func (s *schedule) fill(ctx context.Context) (err error) {
 // queue lists the tasks that may have something to do, the most pressing first.
 func (s *schedule) queue(ctx context.Context) []string {
 	var moving, waiting, fresh, undecided []string
-	for _, id := range s.board.flying() {
+	for _, id := range s.ours(s.board.marks) {
 		if !s.idle(id) {
 			continue
 		}
@@ -217,7 +217,7 @@ func (s *schedule) admits(ctx context.Context, id string) ([]string, bool) {
 		}
 	}
 	if m := s.board.marks[stream(id)]; m == nil || !m.Flying {
-		for _, other := range s.board.flying() {
+		for _, other := range append(s.board.flying(), s.unmerged(s.board)...) {
 			if t, err := s.tasks(s.Repo).Load(other); ctx.Err() != nil || err == nil && task.Overlap(files, t.Files) {
 				return nil, false
 			}
@@ -255,8 +255,8 @@ func (s *schedule) start(ctx context.Context, id string, files []string) {
 
 func (s *schedule) finished(p *Progress) {
 	delete(s.running, p.ID)
-	if errors.Is(p.outcome, errBusy) && s.opts.ID == "" {
-		s.elsewhere[p.ID] = true
+	if (errors.Is(p.outcome, errBusy) || errors.Is(p.outcome, errElsewhere)) && s.opts.ID == "" {
+		s.elsewhere[p.ID] = !errors.Is(p.outcome, errElsewhere) // the board shows another clone's
 		s.order = slices.DeleteFunc(s.order, func(id string) bool { return id == p.ID })
 		return
 	}

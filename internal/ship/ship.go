@@ -41,6 +41,8 @@ func (p *Project) shipOne(ctx context.Context, id string, opts Options) (*Progre
 	}
 	defer d.appraise(ctx, opts)
 	switch {
+	case d.elsewhere():
+		return nil, d.notHere()
 	case d.rec.Flying && !d.rec.flight.Shipped && d.card.Status == task.Implementing:
 		return nil, fault.Refuse("%s is being worked on by hand", d.id).Next("%s", d.onward())
 	case d.rec.Flying && !d.rec.flight.Shipped:

@@ -72,6 +72,8 @@ func (p *Project) Submit(ctx context.Context, id, base string, review []byte) (*
 		return nil, refuseReview(d.id, problems)
 	}
 	switch shipped := d.rec.Flying && d.rec.flight.Shipped; {
+	case d.elsewhere():
+		return nil, d.notHere()
 	case shipped && p.lent():
 		if len(review) > 0 {
 			err = disk.Write(d.attempt().review(), review, 0o600)

@@ -104,13 +104,16 @@ func (p *Project) refused(ctx context.Context, opts WaiveOptions) (*Checked, *do
 	if err != nil {
 		return nil, nil, err
 	}
-	if !d.rec.flight.Shipped || d.rec.evidence.Seq == 0 {
+	if !d.rec.flight.Shipped && !d.elsewhere() || d.rec.evidence.Seq == 0 {
 		found, err := p.Check(ctx, checkOpts)
 		return found, d, err
 	}
 	// A shipped agent's last work is on record, also after the task came back.
 	w, err := body[work](ctx, d.Ledger, d.rec.work)
 	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := d.receive(ctx, w); err != nil {
 		return nil, nil, err
 	}
 	found, err := body[evidence.Evidence](ctx, d.Ledger, d.rec.evidence)
@@ -135,6 +138,12 @@ func (p *Project) keepLoose(ctx context.Context, out *Waived, verdicts []verdict
 	if err != nil {
 		return err
 	}
+	data := receipt.Extend(existing, "", verdicts, change)
 	out.Next = "commit " + path + " with the change"
-	return writeIn(p.Repo, path, receipt.Extend(existing, "", verdicts, change))
+	if r, err := receipt.Parse(data); err == nil {
+		if short := receipt.Weigh("", r.Verdicts, p.checkCurrent, r.Demand(p.Policy.Chain, len(p.Policy.Chain)-1)).Short; short != nil {
+			out.Next += "; it holds once others have run the same command: " + short.Error()
+		}
+	}
+	return writeIn(p.Repo, path, data)
 }

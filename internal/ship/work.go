@@ -54,9 +54,9 @@ func (d *docket) bind(ctx context.Context, w *work) (*policy.Policy, error) {
 // present returns the work as it is now: by hand, that is the checkout's files.
 // Base, if given, replaces the flight's.
 func (d *docket) present(ctx context.Context, base string) (*work, error) {
-	w := &work{}
+	w, here := &work{}, !d.elsewhere() // of another clone's work, only what it submitted is known
 	err := d.atHand(ctx)
-	if err != nil {
+	if err != nil && here {
 		return nil, err
 	}
 	if d.rec.inFlight(d.rec.work) {
@@ -64,7 +64,7 @@ func (d *docket) present(ctx context.Context, base string) (*work, error) {
 			return nil, err
 		}
 	}
-	if !d.rec.flight.Shipped {
+	if !d.rec.flight.Shipped && here {
 		if err := d.measureByHand(ctx, w, base); err != nil {
 			return nil, err
 		}

@@ -5,12 +5,14 @@ package team
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -20,10 +22,15 @@ import (
 	"steersman/internal/matter"
 	"steersman/internal/memory"
 	"steersman/internal/policy"
+	"steersman/internal/receipt"
+	"steersman/internal/verdict"
 )
 
 // Owner is the role that stands to a team's ledger as a person does to their own store.
 const Owner = "owner"
+
+// maxSkew leaves room for an append that waits out a node's restart.
+const maxSkew = 2 * time.Minute
 
 // nodeFolder holds the streams that a node keeps: principals, credits, runs and the fleet.
 const nodeFolder = "audit/"
@@ -94,23 +101,36 @@ func (v *view) withheld(what string) error {
 		Next("ask the team's owner")
 }
 
-// standIn keeps a row's place in the log, and says nothing of it.
-func standIn(row ledger.Row) ledger.Row {
-	return ledger.Row{Seq: row.Seq, Time: row.Time, Actor: "steer", Op: opWithheld, Path: withheldPath, Extra: []byte("{}"), PrevChain: row.PrevChain, Chain: row.Chain}
+// shown returns the row or, if the member may not see it, a stand-in that keeps
+// its place in the log. Where it replaces a version that they do see, the stand-in
+// is a tombstone, or they would take that version for the live one.
+func (v *view) shown(ctx context.Context, row ledger.Row) (ledger.Row, error) {
+	sees, err := v.sees(ctx, row)
+	if sees && err == nil {
+		return row, nil
+	}
+	standIn := ledger.Row{Seq: row.Seq, Time: row.Time, Actor: "steer", Op: opWithheld, Path: withheldPath, Extra: []byte("{}"), PrevChain: row.PrevChain, Chain: row.Chain}
+	if err != nil || row.EffectOn(row.Path) != ledger.Written {
+		return standIn, err
+	}
+	before, err := v.Ledger.Last(ctx, row.Path, row.Seq-1)
+	if err != nil || before.Seq == 0 {
+		return standIn, err
+	}
+	if sees, err = v.sees(ctx, before); sees {
+		standIn.Op, standIn.Path, standIn.Extra = "delete", row.Path, []byte(`{"mode":"tombstone","reason":"withheld"}`)
+	}
+	return standIn, err
 }
 
 // sift leaves out the rows that the member may not see or, with keepPlaces, puts stand-ins there.
 func (v *view) sift(ctx context.Context, rows iter.Seq2[ledger.Row, error], keepPlaces bool) iter.Seq2[ledger.Row, error] {
 	return func(yield func(ledger.Row, error) bool) {
 		for row, err := range rows {
-			sees := false
 			if err == nil {
-				sees, err = v.sees(ctx, row)
+				row, err = v.shown(ctx, row)
 			}
-			if !sees {
-				row = standIn(row)
-			}
-			if (sees || keepPlaces || err != nil) && (!yield(row, err) || err != nil) {
+			if (row.Op != opWithheld || keepPlaces || err != nil) && (!yield(row, err) || err != nil) {
 				return
 			}
 		}
@@ -141,11 +161,7 @@ func (v *view) Row(ctx context.Context, seq uint64) (ledger.Row, error) {
 	if err != nil {
 		return ledger.Row{}, err
 	}
-	sees, err := v.sees(ctx, row)
-	if !sees {
-		row = standIn(row)
-	}
-	return row, err
+	return v.shown(ctx, row)
 }
 
 // Body takes a row that Row has returned.
@@ -231,6 +247,9 @@ func (v *view) vet(ctx context.Context, entries []ledger.Entry, expect ledger.Ex
 		if nodeKeeps(e.Path) || e.Op == opWithheld || strings.HasPrefix(e.Op, "store.") {
 			return fault.Refuse("only the node writes %.40q rows for %.80q", e.Op, e.Path)
 		}
+		if err := timely(e); err != nil {
+			return err
+		}
 		if e.Path != policy.Stream {
 			continue
 		}
@@ -244,6 +263,19 @@ func (v *view) vet(ctx context.Context, entries []ledger.Entry, expect ledger.Ex
 	return memory.Vet(ctx, v.Ledger, v.reader, entries, expect, func(path string, last ledger.Row) error {
 		return v.mayPurge(ctx, path, last, entries, expect)
 	})
+}
+
+// timely refuses a task's verdict from a clock that is off, since verdicts count in the order of their times.
+func timely(e ledger.Entry) error {
+	var r verdict.Record
+	if extra, _ := json.Marshal(e.Extra); e.Op != verdict.Op || json.Unmarshal(extra, &r) != nil || r.Verdict == nil {
+		return nil
+	}
+	s, _ := r.Verdict.Read() // one that is not readable counts for nothing
+	if off := time.Since(s.Time).Abs(); s.Subject[receipt.KeyTask] != "" && off > maxSkew {
+		return fault.Refuse("that verdict's time is %s from the node's", off.Round(time.Second)).Next("set this machine's clock, and sign again")
+	}
+	return nil
 }
 
 // mayPurge wants an approver's verdict on the memory as it stands, spent in the same append.

@@ -112,19 +112,27 @@ type Remote struct {
 // HTTP returns a client that follows no redirect, and trusts the certificates
 // in the file ca, if that is named, as well as the system's.
 func HTTP(ca string) (*http.Client, error) {
+	if ca == "" {
+		return Trusting(nil)
+	}
+	pem, err := os.ReadFile(ca)
+	if err != nil {
+		return nil, fault.Input("--ca: %w", err)
+	}
+	return Trusting(append(pem, '\n'))
+}
+
+// Trusting is HTTP with the certificates themselves.
+func Trusting(pem []byte) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = patience
-	if ca != "" {
-		pem, err := os.ReadFile(ca)
-		if err != nil {
-			return nil, fault.Input("--ca: %w", err)
-		}
+	if len(pem) > 0 {
 		roots, err := x509.SystemCertPool()
 		if err != nil {
 			roots = x509.NewCertPool()
 		}
 		if !roots.AppendCertsFromPEM(pem) {
-			return nil, fault.Input("--ca: %s holds no PEM certificate", ca)
+			return nil, fault.Input("--ca: that file holds no PEM certificate")
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
