@@ -111,9 +111,10 @@ func (s *Session) relative(path string) string {
 	return strings.TrimPrefix(path, s.Dir+string(os.PathSeparator))
 }
 
-// SkillShowInput names a skill.
+// SkillShowInput names a skill. With Paired, one that has no template and example is refused.
 type SkillShowInput struct {
-	Name string `json:"name"`
+	Paired bool   `json:"paired"`
+	Name   string `json:"name"`
 }
 
 // SkillRule is a rule, as an author needs to know it.
@@ -140,7 +141,7 @@ var SkillShow = offer(onTheSpot, define("skill show", Anyone, func(_ context.Con
 		return out, err
 	}
 	out.Name, out.Card = found.Name, found.Card()
-	if out.Guide, err = found.Guide(); err != nil || !found.Paired {
+	if out.Guide, err = found.Guide(); err != nil || !found.Paired && !in.Paired {
 		return out, err
 	}
 	a, err := found.Auditor()

@@ -26,11 +26,11 @@ func (sh *shell) skillShow() *cobra.Command {
 		Example: "  steer skill show threat-model\n  steer skill show threat-model --template > threats.md",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return call(sh, cmd, app.SkillShow, app.SkillShowInput{Name: args[0]}, func(p *page, out app.SkillShowOutput) {
+			return call(sh, cmd, app.SkillShow, app.SkillShowInput{Name: args[0], Paired: template || example}, func(p *page, out app.SkillShowOutput) {
 				switch {
-				case template && out.Template != "":
+				case template:
 					p.block(out.Template)
-				case example && out.Example != "":
+				case example:
 					p.block(out.Example)
 				default:
 					p.block(out.Guide)

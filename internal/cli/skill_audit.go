@@ -70,8 +70,12 @@ The vietnam skills are programs: they need no agent, and print their result.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in.Name, in.Request = args[0], strings.Join(args[1:], " ")
 			return call(sh, cmd, app.SkillRun, in, func(p *page, out app.SkillRunOutput) {
-				if p.block(out.Text); out.File != "" || out.Verdict != rubric.Pass {
+				if p.block(out.Text); out.File != "" {
 					showResult(p, out.File, out.Result)
+				} else if out.Verdict != rubric.Pass { // stdout is the document alone
+					var remarks page
+					showResult(&remarks, "output", out.Result)
+					_, _ = os.Stderr.Write(remarks.buf.Bytes())
 				}
 				if out.Stalled {
 					p.line("Round %d changed nothing, so the agent was not asked again.", out.Rounds)

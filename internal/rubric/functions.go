@@ -164,7 +164,7 @@ func (s scope) unary(name string, x term) term {
 		})
 	case "date":
 		return apply(nil, func(_ at, v any) any {
-			if t, err := parseDate(as[string](v)); err == nil {
+			if t, err := ParseDate(as[string](v)); err == nil {
 				return t
 			}
 			return nil

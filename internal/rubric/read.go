@@ -334,7 +334,7 @@ func (r *reading) typed(c *column, s, header string, line int) (any, error) {
 		}
 		return parts, nil
 	case "date":
-		return parseDate(s)
+		return ParseDate(s)
 	case "month":
 		return parseMonth(s)
 	case "time":

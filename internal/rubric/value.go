@@ -125,7 +125,8 @@ func firstLayout(s string, layouts ...string) (time.Time, bool) {
 
 var ordinal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`) })
 
-func parseDate(s string) (time.Time, error) {
+// ParseDate reads a date as people write it, unless it could be two. Its errors follow the date in a sentence.
+func ParseDate(s string) (time.Time, error) {
 	if t, ok := firstLayout(s, "2006-1-2", "2006/1/2", "2006.1.2"); ok {
 		return t, nil
 	}
@@ -165,7 +166,7 @@ func parseTime(s string) (t time.Time, zoned bool, err error) {
 	if m == nil {
 		return t, false, bad
 	}
-	day, err := parseDate(m[1])
+	day, err := ParseDate(m[1])
 	if err != nil {
 		return t, false, err
 	}

@@ -31,7 +31,7 @@ type Auditor struct {
 // Auditor reads the skill's rubric.
 func (s Skill) Auditor() (*Auditor, error) {
 	if !s.Paired {
-		return nil, fault.Input("%s makes no document, so it has no audit", s.Name).Next("steer skill show %s", s.Name)
+		return nil, fault.Input("%s makes no document, so it has no audit, template or example", s.Name).Next("steer skill show %s", s.Name)
 	}
 	source, err := s.text(s.rubricFile())
 	if err != nil {

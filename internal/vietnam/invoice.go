@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"github.com/shopspring/decimal"
+
+	"steersman/internal/rubric"
 )
 
 type party struct {
@@ -99,13 +101,13 @@ func (l *invoiceLine) price() (amount, vat decimal.Decimal, err error) {
 }
 
 func (v *invoice) validate() error {
-	v.Currency, v.PaymentMethod = strings.ToUpper(cmp.Or(v.Currency, "VND")), strings.ToUpper(cmp.Or(v.PaymentMethod, "TM/CK"))
-	_, dateErr := time.Parse(time.DateOnly, v.InvoiceDate)
+	v.Currency, v.PaymentMethod = strings.ToUpper(cmp.Or(rubric.Fold(v.Currency), "VND")), strings.ToUpper(cmp.Or(rubric.Fold(v.PaymentMethod), "TM/CK"))
+	date, dateErr := rubric.ParseDate(strings.TrimSpace(v.InvoiceDate))
 	switch {
 	case v.InvoiceNo == "":
 		return errors.New("it has no invoice_no")
 	case dateErr != nil:
-		return fmt.Errorf("invoice_date %q is not a date written YYYY-MM-DD", v.InvoiceDate)
+		return fmt.Errorf("invoice_date %q %w", v.InvoiceDate, dateErr)
 	case v.Currency != "VND":
 		return fmt.Errorf("the currency is %s, and only VND, which is rounded to whole dong, is supported", v.Currency)
 	case !slices.Contains([]string{"TM", "CK", "TM/CK"}, v.PaymentMethod):
@@ -113,6 +115,7 @@ func (v *invoice) validate() error {
 	case len(v.Lines) == 0:
 		return errors.New("it has no lines")
 	}
+	v.InvoiceDate = date.Format(time.DateOnly)
 	return cmp.Or(v.Seller.validate("seller"), v.Buyer.validate("buyer"), printable(string(v.InvoiceNo)))
 }
 
