@@ -159,6 +159,10 @@ func (d *document) packet(v *review) {
 	d.table("Criteria, as steer ran them", []string{"Id", "Criterion", "Test", "Outcome"}, criteria)
 	d.table("Clauses, in the agent's words", []string{"Id", "Clause", "The agent says", "Tests"}, clauses)
 	d.table("Edge cases, in the agent's words", []string{"Case", "Expected", "Tests"}, edges)
+	if a := p.Appraisal; a != nil {
+		d.say("\n## Code review, by a run that did not write the code\n\nReviewer: %s. Its audit: %s.", inert(a.Reviewer), inert(string(a.Audit)))
+		d.block("text", a.Text)
+	}
 	d.say("\n## Evidence")
 	d.block("text", p.Evidence.Report())
 	d.say("\n## Diff\n\n%s, +%d −%d.", text.Count(len(v.Files), "file"), v.Added, v.Removed)
