@@ -68,7 +68,7 @@ func doctor(ctx context.Context, s *Session, in DoctorIn) (Health, error) {
 
 func (s *Session) storeHealth(ctx context.Context, repair bool) (h Health, err error) {
 	if place, teams, _ := s.place(); teams {
-		return s.teamHealth(ctx, place)
+		return s.teamHealth(ctx, place), nil
 	}
 	store, err := s.store(ledger.Open)
 	switch {

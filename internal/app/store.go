@@ -42,6 +42,11 @@ func (s *Session) storeDir() (string, error) {
 
 // Ledger returns the caller's ledger, which closes with the session.
 func (s *Session) Ledger() (ledger.Ledger, error) {
+	for _, c := range s.opened { // a node may have lent the session a tenant's
+		if l, ok := c.(ledger.Ledger); ok {
+			return l, nil
+		}
+	}
 	if l, err := s.teamLedger(); err != nil {
 		return nil, err
 	} else if l != nil {

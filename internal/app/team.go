@@ -50,7 +50,7 @@ func (s *Session) teamLedger() (*remote.Ledger, error) {
 		switch l := c.(type) {
 		case *remote.Ledger:
 			return l, nil
-		case *ledger.Store:
+		case ledger.Ledger:
 			return nil, nil
 		}
 	}
@@ -69,13 +69,15 @@ func (s *Session) teamLedger() (*remote.Ledger, error) {
 }
 
 // ownRuns is the store of the runs that a team's member governs on their own machine.
-type ownRuns struct{ *ledger.Store }
+type ownRuns struct{ store *ledger.Store }
+
+func (r ownRuns) Close() error { return r.store.Close() }
 
 // runStore returns that store, or nil if the caller is in no team.
 func (s *Session) runStore(open func(dir string) (*ledger.Store, error)) (*ledger.Store, error) {
 	for _, c := range s.opened {
 		if runs, ok := c.(ownRuns); ok {
-			return runs.Store, nil
+			return runs.store, nil
 		}
 	}
 	place, teams, _ := s.place() // whoever opens the store reports an error
@@ -219,7 +221,7 @@ func teamStatus(_ context.Context, s *Session, _ None) (Membership, error) {
 }
 
 // teamHealth is storeHealth for a ledger that a team keeps.
-func (s *Session) teamHealth(ctx context.Context, place team.Place) (h Health, err error) {
+func (s *Session) teamHealth(ctx context.Context, place team.Place) (h Health) {
 	h.Store = place.Team()
 	l, err := s.teamLedger()
 	var report ledger.Report
@@ -235,7 +237,7 @@ func (s *Session) teamHealth(ctx context.Context, place team.Place) (h Health, e
 		said := fmt.Sprintf("%s at %s, under the root %s, which continues all that this machine has seen", text.Count(int(report.Size), "row"), l.URL, report.Root)
 		h.Findings = []Diagnosis{{Name: "team", Status: DiagnosisOK, Message: said}}
 	}
-	return h, nil
+	return h
 }
 
 // MoveInInput names the store that a team starts from, and a node's folder if it has no database.
