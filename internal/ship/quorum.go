@@ -19,7 +19,7 @@ var errNotTheirs = errors.New("no key here can add to this verdict")
 
 // readTouched notes the files of the flight's work, if the policy has rules that they could meet.
 func (d *docket) readTouched(ctx context.Context) error {
-	if d.touched = nil; !d.rec.inFlight(d.rec.work) || len(d.Policy.Quorums()) == 0 {
+	if d.touched = nil; !d.rec.inFlight(d.rec.work) || d.Policy == nil || len(d.Policy.Quorums()) == 0 {
 		return nil
 	}
 	w, err := body[work](ctx, d.Ledger, d.rec.work)
