@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"steersman/internal/chip"
@@ -134,17 +133,14 @@ var WatchRun = onWindow("watch run", func(ctx context.Context, _ *Session, l led
 	return r, err
 })
 
-// WatchLoop returns one loop with its past, also after it has ended.
-var WatchLoop = define("watch loop", Anyone, func(ctx context.Context, s *Session, in ID) (*helm.Listed, error) {
-	h, err := s.glance(ctx)
-	if err != nil {
-		return nil, err
-	}
-	listed, err := h.List(ctx, true)
-	if i := slices.IndexFunc(listed, func(l *helm.Listed) bool { return l.ID == in.ID }); i >= 0 {
-		return listed[i], err
-	}
-	status, err := h.Status(ctx, in.ID)
+// WatchLoops returns the open loops, and the goals that ended last.
+var WatchLoops = onProject("watch loops", Anyone, func(ctx context.Context, p *ship.Project, _ None) ([]*helm.Listed, error) {
+	return helmOf(p).List(ctx, true)
+})
+
+// WatchLoop returns one that is not on that list, without its past.
+var WatchLoop = onProject("watch loop", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*helm.Listed, error) {
+	status, err := helmOf(p).Status(ctx, in.ID)
 	return &helm.Listed{Status: status}, err
 })
 

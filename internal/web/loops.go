@@ -45,7 +45,7 @@ func families(loops []*helm.Listed) (ordered []*helm.Listed) {
 
 func (c *Console) loopList(r *http.Request) (view, error) {
 	all, err := c.loops.get()
-	loops, pages := paged(r, families(all.Loops))
+	loops, pages := paged(r, families(all))
 	rows := make([]plotted, len(loops))
 	for i, l := range loops {
 		rows[i] = plotted{l, plotOf(l.Points, nil), l.Parent != ""}
@@ -55,21 +55,27 @@ func (c *Console) loopList(r *http.Request) (view, error) {
 
 func (c *Console) loop(r *http.Request) (view, error) {
 	out := view{Name: "loop", Title: "Loop " + r.PathValue("id"), Section: "Loops", Live: 1}
-	l, err := call(r.Context(), c, app.WatchLoop, app.ID{ID: r.PathValue("id")})
+	all, err := c.loops.get()
 	if err != nil {
 		return out, err
 	}
+	var l *helm.Listed
 	var children []plotted
-	for _, id := range l.Children[max(0, len(l.Children)-perPage):] {
-		child, err := call(r.Context(), c, app.WatchLoop, app.ID{ID: id})
-		if err != nil {
+	for _, listed := range all {
+		if listed.ID == r.PathValue("id") {
+			l = listed
+		} else if listed.Parent == r.PathValue("id") {
+			children = append(children, plotted{Listed: listed, Plot: plotOf(listed.Points, nil)})
+		}
+	}
+	if l == nil {
+		if l, err = call(r.Context(), c, app.WatchLoop, app.ID{ID: r.PathValue("id")}); err != nil {
 			return out, err
 		}
-		children = append(children, plotted{Listed: child, Plot: plotOf(child.Points, nil)})
 	}
-	plot := plotOf(l.Points, l.Steps)
-	slices.Reverse(l.Steps)
-	steps, pages := paged(r, l.Steps)
-	out.Data = map[string]any{"Loop": l, "Plot": plot, "Steps": steps, "Pager": pages, "Children": children}
+	newest := slices.Clone(l.Steps)
+	slices.Reverse(newest)
+	steps, pages := paged(r, newest)
+	out.Data = map[string]any{"Loop": l, "Plot": plotOf(l.Points, l.Steps), "Steps": steps, "Pager": pages, "Children": children}
 	return out, nil
 }

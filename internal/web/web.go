@@ -19,6 +19,7 @@ import (
 	"steersman/internal/app"
 	"steersman/internal/fault"
 	"steersman/internal/govern"
+	"steersman/internal/helm"
 	"steersman/internal/recall"
 	"steersman/internal/ship"
 )
@@ -45,7 +46,7 @@ type Console struct {
 	standing   reading[standing]
 	figures    reading[*ship.Figures]
 	runs       reading[*govern.Snapshot]
-	loops      reading[app.Loops]
+	loops      reading[[]*helm.Listed]
 	newest     reading[recall.Answer]
 	ceremonies ceremonies
 }
@@ -59,7 +60,7 @@ func New(ctx context.Context, window *app.Window, token string) *Console {
 	c.standing.read = func() (standing, error) { return c.readStanding(ctx) }
 	c.figures.read = func() (*ship.Figures, error) { return call(ctx, c, app.Figures, app.None{}) }
 	c.runs.read = func() (*govern.Snapshot, error) { return call(ctx, c, app.WatchRuns, 1) }
-	c.loops.read = func() (app.Loops, error) { return call(ctx, c, app.LoopList, app.LoopListIn{All: true}) }
+	c.loops.read = func() ([]*helm.Listed, error) { return call(ctx, c, app.WatchLoops, app.None{}) }
 	c.newest.read = func() (recall.Answer, error) { return c.search(ctx, "", "") }
 	c.standing.refresh()
 	for path, page := range map[string]page{
