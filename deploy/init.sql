@@ -3,4 +3,4 @@
 CREATE ROLE steer LOGIN PASSWORD :'password';
 CREATE DATABASE steer OWNER steer;
 \connect steer
-CREATE EXTENSION vector;
+CREATE EXTENSION IF NOT EXISTS vector;

@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,6 +16,7 @@ import (
 
 	"steersman/internal/chip"
 	"steersman/internal/govern"
+	"steersman/internal/ledger/remote"
 	"steersman/internal/postgres/pgtest"
 )
 
@@ -32,7 +35,7 @@ func ownPostgres(t *testing.T) (*pgtest.Server, string) {
 func soon(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	for began := time.Now(); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(began) > 3*time.Minute {
+		if time.Since(began) > 2*time.Minute {
 			t.Fatalf("waited in vain for %s", what)
 		}
 	}
@@ -122,17 +125,19 @@ func TestTeamStepsGoToTheNodeThatCanRunThem(t *testing.T) {
 func routes(t *testing.T) (all []string) {
 	files, err := filepath.Glob("../internal/govd/*.go")
 	must(t, err)
-	for _, file := range append(files, "../internal/exod/channel.go") {
+	for _, file := range append(files, "../internal/exod/channel.go", "../internal/ledger/remote/serve.go") {
 		source, err := os.ReadFile(file)
 		must(t, err)
-		for _, m := range regexp.MustCompile(`\("((?:GET|POST|PUT|DELETE) /[^"]+)"|ofRun\("(/[^"]+)"`).FindAllStringSubmatch(string(source), -1) {
+		for _, m := range regexp.MustCompile(`\("((?:GET|POST|PUT|DELETE) /[^"]+)"|ofRun\("(/[^"]+)"|case "(\w+)":`).FindAllStringSubmatch(string(source), -1) {
 			if m[2] != "" {
 				m[1] = "GET " + m[2] + "/{run}"
+			} else if m[3] != "" {
+				m[1] = "POST " + remote.Route + m[3]
 			}
 			all = append(all, m[1])
 		}
 	}
-	if len(all) < 25 {
+	if len(all) < 35 || !slices.Contains(all, "POST /team/v1/scan") {
 		t.Fatalf("found only %v", all)
 	}
 	return all
@@ -145,13 +150,19 @@ func TestTenantsAreApartOnEveryRoute(t *testing.T) {
 	n := w.serveNode("--chip", teamChip(t))
 	w.steer("fleet", "add", "peer-of-the-first", n.Fleet, "--tenant", "a").exits(0)
 	n.send("GET", n.Fleet+"/fleet/nodes", "", "Authorization: Bearer "+a).exits(200).says("peer-of-the-first")
-	health := n.get("/health").exits(200).stdout
+	counted := func() string {
+		return n.send("POST", n.URL+remote.Route+"scan", "{}", "Authorization: Bearer "+b).exits(200).stdout + n.get("/health").exits(200).stdout
+	}
+	health := counted()
+	memory := fmt.Sprintf(`{"entries": [{"actor": "of-the-first", "op": "put", "path": "memories/facts/plan.md", "body_b64": %q}]}`, base64.StdEncoding.EncodeToString([]byte("The plan-of-the-first.")))
+	n.send("POST", n.URL+remote.Route+"append", memory, "Authorization: Bearer "+a).exits(200).neverSays("problem")
+	n.send("POST", n.URL+"/v1/memory/recall", `{"q": "plan"}`, "Authorization: Bearer "+a).exits(200).says("plan-of-the-first")
 	w.write("tenants/a/plan.txt", "plan-of-the-first")
 	own := n.open(a, claimOf("team/cat", `"var_keys": ["FILE"]`))
 	own.hand(`{"FILE": "plan.txt"}`).exits(200)
 	own.step(1).says(`"status":"ok"`)
-	if now := n.get("/health").stdout; now != health {
-		t.Errorf("/health tells of a's run:\n%s%s", health, now)
+	if now := counted(); now != health {
+		t.Errorf("b can count what a did:\n%s%s", health, now)
 	}
 	state := func() string {
 		var s struct{ Head int }
@@ -164,15 +175,18 @@ func TestTenantsAreApartOnEveryRoute(t *testing.T) {
 	other.hand(`{"FILE": "../a/plan.txt"}`).exits(403).says("outside the caller's limits")
 	_ = other.conn.CloseNow()
 	_ = own.conn.CloseNow()
+	n.send("POST", n.URL+"/v1/memory/recall", `{"q": "plan"}`, "Authorization: Bearer "+b).exits(200).says(`"items":[]`)
 	var secrets []string
 	for _, token := range []string{b, other.Token} {
 		_, bare := govern.SplitToken(token)
 		secrets = append(secrets, token, bare, "a."+bare, "nobody."+bare)
 	}
 	fill := strings.NewReplacer("{run}", own.Run, "{n}", "1", "{skill}", "team")
-	const body = `{"skill": "team", "perk": "free", "tenant": "a", "actor": "of-the-first", "credits": "1", "values": {"FILE": "plan.txt"}}`
+	const body = `{"skill": "team", "perk": "free", "tenant": "a", "actor": "of-the-first", "credits": "1", "values": {"FILE": "plan.txt"},
+		"q": "plan", "seq": 1, "seqs": [1, 2], "size": 2, "path": "audit/govern/principals"}`
+	all := routes(t)
 	for _, secret := range append(secrets, "", "a.") {
-		for _, route := range routes(t) {
+		for _, route := range all {
 			method, path, _ := strings.Cut(fill.Replace(route), " ")
 			for _, port := range []string{n.URL, n.Fleet, n.Exod} {
 				r := n.send(method, port+path+"?tenant=a&skill=team&token="+secret, body, "Authorization: Bearer "+secret, "X-Govd-Token: "+secret, "X-Govd-Monitor: "+secret)

@@ -86,11 +86,14 @@ func (s *Session) node(ctx context.Context, chipDir string, c Confinement) (*fle
 	}
 	n.Policy = func(ctx context.Context) (*policy.InForce, error) {
 		if root == "" {
-			return policy.Resolve(nil, policy.Files{})
+			return policy.Pinned(ctx, store) // a team's, if the store is one
 		}
 		return policy.Load(ctx, root, store)
 	}
 	n.Limits = func(ctx context.Context) (*exod.Limits, error) {
+		if root == "" { // only a checkout's own policy opens more of this machine
+			return usualLimits(folder, new(policy.InForce)), nil
+		}
 		f, err := n.Policy(ctx)
 		if err != nil {
 			return nil, err

@@ -72,11 +72,7 @@ func gather(ctx context.Context, p *ship.Project, tasks []ship.Flight) ([]Pendin
 	}
 	_ = study(ctx, p) // the inbox must open also where the store cannot be written; `steer learn` names the fault
 	_ = automations(p).Raise(ctx)
-	runs, err := govern.Inbox(ctx, p.Ledger)
-	if err == nil && p.OwnRuns != nil {
-		own, ownErr := govern.Inbox(ctx, p.OwnRuns)
-		runs, err = append(runs, own...), ownErr
-	}
+	runs, err := waitingRuns(ctx, p)
 	if err != nil {
 		return nil, err
 	}

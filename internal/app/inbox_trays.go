@@ -3,14 +3,12 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/govern"
 	"steersman/internal/matter"
@@ -141,10 +139,7 @@ func (t runTray) open(ctx context.Context, p *ship.Project, id string) (*Item, e
 	if p.Ledger == nil {
 		return nil, fault.Input("%w %s", govern.ErrNoRun, id)
 	}
-	q, err := govern.ReadRequest(ctx, cmp.Or(p.OwnRuns, p.Ledger), &exod.Exod{Dir: exodDir()}, id)
-	if errors.Is(err, govern.ErrNoRun) && p.OwnRuns != nil {
-		q, err = govern.ReadRequest(ctx, p.Ledger, &exod.Exod{Dir: exodDir()}, id)
-	}
+	q, err := waitingRun(ctx, p, id)
 	if err != nil {
 		return nil, err
 	}
