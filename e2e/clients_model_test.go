@@ -18,6 +18,7 @@ type move struct {
 	tool          string // of steer's MCP server
 	input         object
 	text          string
+	tokens        int // how full Anthropic's service says that the context is
 	status        int // an HTTP error, given until the script is replaced
 }
 
@@ -30,9 +31,14 @@ type model struct {
 
 	mu       sync.Mutex
 	moves    []move
-	cue      string // a request that holds it starts onCue
-	onCue    []move
+	cues     []cued // of which the first is awaited
 	requests []string
+}
+
+// cued is the moves that start with a request that holds cue.
+type cued struct {
+	cue   string
+	moves []move
 }
 
 func newModel(t *testing.T) *model {
@@ -50,11 +56,11 @@ func (m *model) script(moves ...move) *model {
 	return m
 }
 
-// then plays other moves once a request holds cue.
+// then plays other moves once a request holds cue, and the earlier cues have come.
 func (m *model) then(cue string, moves ...move) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.cue, m.onCue = cue, moves
+	m.cues = append(m.cues, cued{cue, moves})
 }
 
 // heard returns all that clients have sent since the script began, tools' output included.
@@ -68,8 +74,8 @@ func (m *model) next(request string) (next move, id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.requests = append(m.requests, request)
-	if m.cue != "" && strings.Contains(request, m.cue) {
-		m.moves, m.cue = m.onCue, ""
+	if len(m.cues) > 0 && strings.Contains(request, m.cues[0].cue) {
+		m.moves, m.cues = m.cues[0].moves, m.cues[1:]
 	}
 	next = move{text: "It is all done, and every test passes."}
 	// A request that offers no shell is the client's own, such as for a title.
@@ -120,7 +126,7 @@ func asAnthropic(m move, id string) []object {
 		block, stop = object{"type": "tool_use", "id": id, "name": name, "input": object{}}, "tool_use"
 		delta = object{"type": "input_json_delta", "partial_json": asJSON(input)}
 	}
-	usage := object{"input_tokens": 10, "output_tokens": 10}
+	usage := object{"input_tokens": max(m.tokens, 10), "output_tokens": 10}
 	return []object{
 		{"type": "message_start", "message": object{"id": "msg_" + id, "type": "message", "role": "assistant", "model": "scripted", "content": []any{}, "usage": usage}},
 		{"type": "content_block_start", "index": 0, "content_block": block},

@@ -46,6 +46,7 @@ type Launch struct {
 
 	Env                        []string
 	Readable, Writable, Hidden []string
+	Scope                      []string // as in sandbox.Command
 	Unconfined                 bool
 	Customs                    *sandbox.Customs
 
@@ -84,7 +85,7 @@ func Run(ctx context.Context, l Launch) (result Result, err error) {
 	r := &run{Launch: l, box: sandbox.Command{
 		Dir: cmp.Or(l.Dir, l.Checkout), Checkout: l.Checkout, Repo: l.Repo, Grants: policy.Agent{}.With(l.Rules).Grants, Nesting: true,
 		Env: slices.Concat(l.Env, []string{"STEER_ACTOR=agent"}), Unset: git.Steering, Timeout: l.Time, Unconfined: l.Unconfined,
-		Readable: slices.Clone(l.Readable), Writable: l.Writable, Hidden: l.Hidden, Customs: l.Customs, Stdin: l.Stdin,
+		Readable: slices.Clone(l.Readable), Writable: l.Writable, Hidden: l.Hidden, Scope: l.Scope, Customs: l.Customs, Stdin: l.Stdin,
 		Home: filepath.Join(l.Folder, "home"), Cache: filepath.Join(l.Folder, "cache"),
 	}}
 	if l.Repo != nil {

@@ -33,8 +33,17 @@ var Agent = define("agent", Anyone, func(ctx context.Context, s *Session, in Age
 	case p.Ledger == nil || !p.Policy.Adopted:
 		return r, fault.Input("steer is not set up in this checkout").Next("steer install")
 	case len(p.Policy.Chain) == 0:
-		return r, fault.Refuse("there is no approver yet, so an agent in this checkout could make itself the first").Next("steer approver add NAME")
+		return r, errNoApprover()
 	}
+	return launch(ctx, s, p, in, func(*agent.Launch) {})
+})
+
+func errNoApprover() error {
+	return fault.Refuse("there is no approver yet, so an agent in this checkout could make itself the first").Next("steer approver add NAME")
+}
+
+// launch runs an agent in the caller's checkout, once narrow has had its say.
+func launch(ctx context.Context, s *Session, p *ship.Project, in AgentInput, narrow func(*agent.Launch)) (r agent.Result, err error) {
 	if p.Unconfined, err = in.asked(); err != nil {
 		return r, err
 	}
@@ -54,8 +63,9 @@ var Agent = define("agent", Anyone, func(ctx context.Context, s *Session, in Age
 	}
 	defer unlock()
 	l.Folder, l.Customs = folder, s.customs(p.Policy.Sandbox.Hosts, false)
+	narrow(&l)
 	return agent.Run(ctx, l)
-})
+}
 
 // agentFolder takes the first of a checkout's agent homes that is not in use, so
 // that a client finds its earlier conversations, and several can run at once.

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,6 +50,7 @@ type HookInput struct {
 	Dir  string     `json:"dir"` // where the tool runs
 	Call guard.Call `json:"call"`
 	Tool []string   `json:"tool,omitempty"` // the words of the command that a tool of `steer mcp` stands for
+	Step loop.Step  `json:"step"`
 }
 
 // HookAnswer is what the client is told. Its zero value lets the agent go on.
@@ -68,22 +70,28 @@ var Hook = define("hook", Anyone, func(ctx context.Context, s *Session, in HookI
 	if in.Moment != BeforeTool && in.Moment != AfterTool {
 		return hookTurn.Call(ctx, s, in.Turn)
 	}
-	if in.Moment == AfterTool {
+	use := Use{Conversation: in.Conversation, After: in.Moment == AfterTool, Step: in.Step}
+	if use.After {
 		if in.Call = (guard.Call{Command: in.Call.Command}); in.Tool == nil && !strings.Contains(in.Call.Command, "steer") {
-			return HookAnswer{}, nil
+			return hookUse.Call(ctx, s, use)
 		}
 	}
 	ruling := s.guardRules(repo).Judge(guard.Real(s.Path(in.Dir)), in.Call)
-	if in.Moment == BeforeTool {
+	if !use.After {
 		hookState{repo}.fired(in.Client)
 		if ruling.Refusal != "" && (hookState{repo}).pausedUntil().IsZero() {
 			return HookAnswer{Refusal: ruling.Refusal}, nil
 		}
 	}
-	if in.Steps = steps(append(ruling.Steer, in.Tool)); len(in.Steps) == 0 {
-		return HookAnswer{}, nil
+	commands := append(ruling.Steer, in.Tool)
+	in.Steps = loopSteps(commands)
+	use.Changes, use.Steers = ruling.Changes, len(in.Steps) > 0
+	a, err := hookUse.Call(ctx, s, use)
+	if in.Steps = append(in.Steps, steps(commands)...); len(in.Steps) == 0 || a.Refusal != "" {
+		return a, err
 	}
-	return hookTurn.Call(ctx, s, in.Turn)
+	_, turnErr := hookTurn.Call(ctx, s, in.Turn)
+	return a, errors.Join(err, turnErr)
 })
 
 // governed reports whether hooks have anything to say in a checkout.
@@ -177,7 +185,7 @@ var hookTurn = define("hook turn", Anyone, func(ctx context.Context, s *Session,
 			taken = append(taken, step)
 		}
 	}
-	if in.Moment == AtPrompt && in.Says == "" && !in.Remind && len(taken) == 0 {
+	if in.Moment == AtPrompt && in.Says == "" && !in.Remind && len(taken) == 0 && !s.awaited(ctx, repo, in.Conversation) {
 		return a, nil
 	}
 	p, err := s.project(ctx)
@@ -197,7 +205,15 @@ var hookTurn = define("hook turn", Anyone, func(ctx context.Context, s *Session,
 	if err != nil {
 		return a, err
 	}
-	if err := c.Follow(ctx, taken); err != nil {
+	h := helmOf(p)
+	h.Worker = s.worker(ctx)
+	goals, err := h.Converse(ctx, in.Turn)
+	if err != nil {
+		return a, err
+	}
+	ofTasks := slices.DeleteFunc(slices.Clone(taken), isLoopStep)
+	ofGoals := slices.DeleteFunc(taken, func(s ship.Step) bool { return !isLoopStep(s) })
+	if err := errors.Join(c.Follow(ctx, ofTasks), goals.Follow(ctx, ofGoals)); err != nil {
 		return a, err
 	}
 	if until := state.pausedUntil(); !until.IsZero() && p.Caller.Root == p.Repo.Root && slices.Contains([]Moment{AtStart, AtStop}, in.Moment) {
@@ -206,7 +222,10 @@ var hookTurn = define("hook turn", Anyone, func(ctx context.Context, s *Session,
 		}
 		return a, nil
 	}
-	return answerTurn(ctx, c, in)
+	if a, err = answerTurn(ctx, c, in); err != nil {
+		return a, err
+	}
+	return answerGoals(ctx, goals, in, a)
 })
 
 func answerTurn(ctx context.Context, c *ship.Conversation, in Turn) (a HookAnswer, err error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -9,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"steersman/internal/agent"
 	"steersman/internal/app"
 	"steersman/internal/sandbox"
 )
 
 func (sh *shell) agent() *cobra.Command {
-	in := app.AgentInput{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	cmd := &cobra.Command{
 		Use: "agent [--unconfined] -- CMD [ARG...]", Short: "Run your agent client confined to this checkout", Args: takes(1, math.MaxInt),
 		Long: `Run your agent client confined to this checkout, and end with its exit code.
@@ -26,8 +27,14 @@ section of steer.yaml grants more. Give your verdicts in another terminal.`,
 		Example:               "  steer agent -- claude\n  steer agent -- codex resume --last",
 		DisableFlagsInUseLine: true,
 	}
-	cmd.Flags().BoolVar(&in.Unconfined, "unconfined", false, "run it, and the checks that it asks for, with no protection at all")
 	cmd.Flags().SetInterspersed(false) // the client's flags are its own
+	return sh.hosting(cmd, app.Agent.Call)
+}
+
+// hosting makes cmd stand in for the agent that run starts.
+func (sh *shell) hosting(cmd *cobra.Command, run func(context.Context, *app.Session, app.AgentInput) (agent.Result, error)) *cobra.Command {
+	in := app.AgentInput{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	cmd.Flags().BoolVar(&in.Unconfined, "unconfined", false, "run it, and the checks that it asks for, with no protection at all")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if in.Args = args; sh.json {
 			in.Stdout = os.Stderr
@@ -36,7 +43,7 @@ section of steer.yaml grants more. Give your verdicts in another terminal.`,
 		if err != nil {
 			return err
 		}
-		r, err := app.Agent.Call(cmd.Context(), s, in)
+		r, err := run(cmd.Context(), s, in)
 		if err = errors.Join(err, s.Close()); err != nil {
 			return err
 		}

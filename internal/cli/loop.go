@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"steersman/internal/agent"
 	"steersman/internal/app"
 	"steersman/internal/git"
 	"steersman/internal/helm"
@@ -17,7 +20,7 @@ import (
 func (sh *shell) loops() []*cobra.Command {
 	cmd := group("loop", "Hold any goal to a contract: verify it, steer it, and close it on evidence",
 		sh.loopStart(), sh.loopStatus(), sh.loopCheck(), sh.loopMove(), sh.loopWait(), sh.loopResume(), sh.loopAmend(), sh.loopClose(),
-		sh.loopList(), sh.loopBrief(), sh.loopSpawn(), sh.loopReport(), sh.release(),
+		sh.loopList(), sh.loopBrief(), sh.loopSpawn(), sh.loopWork(), sh.loopReport(), sh.release(),
 		sh.loopArchitect(), sh.loopVerify(), sh.loopCloseout())
 	cmd.Example = `  steer loop start "make the parser accept dates" --verify "go test ./parser"
   steer loop check
@@ -241,6 +244,18 @@ func (sh *shell) loopSpawn() *cobra.Command {
 	cmd.Flags().BoolVar(&in.Terms.Delegate, "delegate", false, "let it have children of its own")
 	termFlags(cmd, &in.Terms)
 	return onLoop(sh, cmd, app.LoopSpawn, &in, func(args []string) { in.Terms.Goal, in.Terms.Dir = args[0], sh.folder() }, showContract)
+}
+
+func (sh *shell) loopWork() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "work ID -- CMD [ARG...]", Short: "Run a child's worker, which can write only its scope and ends with its lease", Args: takes(2, math.MaxInt),
+		Example: `  steer loop work parse-dates -- claude -p "Do what steer loop brief says."`,
+	}
+	return sh.hosting(cmd, func(ctx context.Context, s *app.Session, in app.AgentInput) (agent.Result, error) {
+		work := app.WorkInput{AgentInput: in, ID: in.Args[0]}
+		work.Args = in.Args[1:]
+		return app.LoopWork.Call(ctx, s, work)
+	})
 }
 
 func (sh *shell) loopReport() *cobra.Command {

@@ -56,6 +56,7 @@ type Rules struct {
 type Ruling struct {
 	Refusal string     // what is wrong and what to do instead, or ""
 	Steer   [][]string // the words of each steer command in it, without flags
+	Changes []string   // the files of the checkout that it would change, from its top
 }
 
 // judge weighs one call. The first refusal stands.
@@ -69,6 +70,9 @@ type judge struct {
 
 // maxLooks keeps a call on a huge tree quick.
 const maxLooks = 20_000
+
+// maxChanges is enough to tell what a call is about.
+const maxChanges = 64
 
 // Judge rules on a call that is made in dir.
 func (r Rules) Judge(dir string, c Call) Ruling {
@@ -142,6 +146,9 @@ func (j *judge) write(path string) {
 // touch refuses any change to the entry at path, if it is guarded.
 func (j *judge) touch(path string) {
 	shown := j.shown(path)
+	if shown != path && len(j.Changes) < maxChanges {
+		j.Changes = append(j.Changes, shown)
+	}
 	for _, top := range []string{j.Root, j.Main, j.Home} {
 		rel, _ := under(path, top)
 		rel = strings.ToLower(rel)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,9 +118,8 @@ func (r *run) renew(ctx context.Context, span string) error {
 // Posting is what a child's worker is started with.
 type Posting struct {
 	ID      string
-	Scope   []string // absolute
+	Scope   []string
 	Expires time.Time
-	Brief   string
 }
 
 // Post returns it, if the child may be left to work alone.
@@ -145,12 +143,7 @@ func (h *Helm) Post(ctx context.Context, id string) (*Posting, error) {
 		return nil, fault.Refuse("%s is part of demanding work, and has no fallback for when it stalls alone", r.id).
 			Next(`spawn it with --fallback "what to try next", or as a one-path experiment that stops at its cap: --strategies 1`)
 	}
-	brief := r.brief(ctx)
-	p := &Posting{ID: r.id, Expires: r.Lease.Expires, Brief: brief.Launcher + "\n" + brief.Control + "\n" + brief.Verification}
-	for _, path := range r.Contract.Scope {
-		p.Scope = append(p.Scope, filepath.Join(h.Repo.Root, path))
-	}
-	return p, nil
+	return &Posting{r.id, r.Contract.Scope, r.Lease.Expires}, nil
 }
 
 // Account is a child's report as its worker words it.

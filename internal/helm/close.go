@@ -67,7 +67,7 @@ func (r *run) ending(ctx context.Context, in Closing, tree, candidate string) ([
 	if candidate == "" {
 		end, outcome = loop.Event{Kind: loop.Supersede, Reason: in.Reason}, "was handed back: "+in.Reason
 	}
-	if err := r.would(end); err != nil && r.WaitsFor() != loop.ForVerdict {
+	if err := r.would(end); err != nil && (candidate == "" || r.WaitsFor() != loop.ForVerdict) {
 		return nil, err
 	}
 	inventory, err := r.inventory(ctx, false)

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -77,15 +76,23 @@ func (h *Helm) newSensor(ctx context.Context, checkout *git.Repo, l *loop.Loop) 
 	if s.o, err = h.Objects(ctx); err != nil {
 		return nil, "", err
 	}
-	if head, err = checkout.Lookup(ctx, "HEAD"); err != nil {
-		return nil, "", err
-	}
-	if s.tree, err = s.o.Snapshot(ctx, checkout.Root, cmp.Or(head, s.o.EmptyTree())); err != nil {
+	if s.tree, head, err = h.snapshot(ctx, checkout); err != nil {
 		return nil, "", err
 	}
 	s.terms, err = h.Terms(ctx, cmp.Or(l.Origin, &loop.Origin{Commit: head}).Commit, s.tree)
 	s.terms.LendFrom = checkout.Root
 	return s, head, err
+}
+
+func (h *Helm) snapshot(ctx context.Context, checkout *git.Repo) (tree, head string, err error) {
+	o, err := h.Objects(ctx)
+	if err == nil && h.Shipped() == "" { // whose own git directory is not to be run
+		head, err = checkout.Lookup(ctx, "HEAD")
+	}
+	if err == nil {
+		tree, err = o.Snapshot(ctx, checkout.Root, cmp.Or(head, o.EmptyTree()))
+	}
+	return tree, head, err
 }
 
 // candidate names the work together with all that its check depends on.
@@ -133,15 +140,14 @@ func (s *sensor) try(ctx context.Context, i int, tree, breaker string) (t trial,
 	return t, nil
 }
 
-// number returns the last one in output that follows the label or, failing that, stands before it as its unit.
+// number returns the last one in output that belongs to the label, as in "errors: 3" or "3 errors".
 func number(output, label string) *float64 {
 	const figure = `(-?(?:\d{1,3}(?:,\d{3})+|\d+|\B\.\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?)`
 	patterns := []string{`(?:^|[^\w.-])` + figure}
 	if quoted := regexp.QuoteMeta(label); label != "" {
-		patterns = []string{`(?i)(?:^|\W)` + quoted + `(?:["']?[ \t]*[:=][ \t]*["']?|[ \t]+)` + figure, `(?i)(?:^|[^\w.-])` + figure + `[ \t]*` + quoted + `(?:\W|$)`}
-		if strings.Contains(label, "/") { // a unit, such as ns/op, has the next measure after it
-			slices.Reverse(patterns)
-		}
+		before, unit := `(?im)(?:^|\W)`+quoted, `(?:^|[^\w.\n-])`+figure+`[ \t]*`+quoted+`(?:\W|$)`
+		// Between two numbers, a label goes with the second only in a line that ends with a number.
+		patterns = []string{before + `["']?[ \t]*[:=][ \t]*["']?` + figure, before + `[ \t]+` + figure + `(?:.*\d)?[ \t\r]*$`, `(?im)` + unit, before + `[ \t]+` + figure}
 	}
 	for _, pattern := range patterns {
 		if all := regexp.MustCompile(pattern).FindAllStringSubmatch(output, -1); all != nil {
@@ -206,11 +212,9 @@ func (s *sensor) sense(ctx context.Context, baseline bool) (*sighting, error) {
 	}
 	seen.Evidence, seen.Seen = digest(seen.evidence), digest(outputs)[:16]
 	if len(s.Contract.Scope) > 0 && s.Lease == nil {
-		changes, err := edits(ctx, s.o, s.Origin.Tree, s.tree)
-		if err != nil {
+		if seen.Outside, err = strays(ctx, s.o, s.Loop, s.tree); err != nil {
 			return nil, err
 		}
-		seen.Outside = first(slices.DeleteFunc(slices.Sorted(maps.Keys(changes)), s.Contract.InScope), fewNames)
 		if len(seen.Outside) > 0 && seen.Result == evidence.Pass {
 			seen.Result, seen.Cause, seen.Gap = evidence.Fail, "files outside the scope have changed", new(float64(len(seen.Outside)))
 		}
@@ -244,19 +248,21 @@ func hide(cause string) string {
 }
 
 // confirm says whether a command's pass counts: the command has been seen to
-// fail, the tests that failed then have now passed, and so do the maker's own.
+// fail, the tests that failed then have now passed, and it passes on the files as they are too.
 func (s *sensor) confirm(ctx context.Context, i int, t trial, m mix, seen *sighting) (trial, error) {
 	command, passed := s.Contract.Commands[i], names(t.Passed)
-	if m.retest != m.held {
-		again, err := s.try(ctx, i, m.retest, "")
+	if s.tree != m.held {
+		again, err := s.try(ctx, i, s.tree, "")
 		if err != nil {
 			return t, err
 		}
 		if again.Result != evidence.Pass {
-			again.Cause = "with the tests as they have been edited, " + again.Cause
+			again.Cause = "with the verifier's files as they have been edited, " + again.Cause
 			return again, nil
 		}
-		passed = append(passed, names(again.Passed)...)
+		if s.tree == m.retest { // no harness of the maker's has had a hand in it
+			passed = append(passed, names(again.Passed)...)
+		}
 	}
 	proof := s.ProofOf(command)
 	if proof == nil {

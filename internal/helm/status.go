@@ -173,21 +173,30 @@ func (h *Helm) List(ctx context.Context, all bool) ([]*Listed, error) {
 		return nil, err
 	}
 	for _, id := range ids {
-		r, err := h.load(ctx, id)
+		l, err := h.Past(ctx, id)
 		if err != nil {
 			return nil, err
-		}
-		l := &Listed{Status: r.status(ctx, "", nil), Parent: cmp.Or(r.Lease, &loop.Lease{}).Parent}
-		for row, err := range h.Ledger.Stream(ctx, loop.Stream(id), 0) {
-			e, readErr := loop.Read(row)
-			if err := cmp.Or(err, readErr); err != nil {
-				return nil, err
-			}
-			l.add(e)
 		}
 		list = append(list, l)
 	}
 	return list, nil
+}
+
+// Past returns one loop with its past, however long ago it ended. It writes nothing.
+func (h *Helm) Past(ctx context.Context, id string) (*Listed, error) {
+	r, err := h.find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	l := &Listed{Status: r.status(ctx, "", nil), Parent: cmp.Or(r.Lease, &loop.Lease{}).Parent}
+	for row, err := range h.Ledger.Stream(ctx, loop.Stream(r.id), 0) {
+		e, readErr := loop.Read(row)
+		if err := cmp.Or(err, readErr); err != nil {
+			return nil, err
+		}
+		l.add(e)
+	}
+	return l, nil
 }
 
 func (l *Listed) add(e loop.Event) {

@@ -40,6 +40,8 @@ type payload struct {
 	Input      arguments         `json:"tool_input"`
 	Background []json.RawMessage `json:"background_tasks"`
 
+	outcome
+
 	// Cursor's.
 	Conversation string   `json:"conversation_id"`
 	Generation   string   `json:"generation_id"`
@@ -153,7 +155,8 @@ func (p *payload) input() app.HookInput {
 	case app.BeforeTool, app.AfterTool:
 		args := cmp.Or(p.Input.given(), p.CamelInput.given(), p.CamelArgs.given(), &arguments{Command: command(p.Command)})
 		tool := cmp.Or(p.Tool, p.CamelTool, "shell")
-		in.Call, in.Tool = args.call(tool), steerTool(tool, args.ID)
+		in.Call, in.Tool = args.call(tool), steerTool(tool, args)
+		in.Step = p.step(tool, in.Call.Command, args)
 		if dir := cmp.Or(args.Dir, args.Workdir, args.WorkingDir, args.Cwd); filepath.IsAbs(dir) {
 			in.Dir = dir
 		} else if dir != "" {

@@ -30,9 +30,11 @@ type arguments struct {
 	Edits    []change `json:"edits"`
 	change
 
-	ID string `json:"id"` // of a task
+	ID     string `json:"id"`     // of a task or a loop
+	Action string `json:"action"` // of steer's tool for loops
 
-	set bool
+	set    bool
+	digest string // of them all
 }
 
 type change struct {
@@ -51,7 +53,7 @@ func (a *arguments) UnmarshalJSON(data []byte) error {
 		data, a.Patch = []byte(inner), inner
 	}
 	_ = json.Unmarshal(data, (*plain)(a))
-	a.set = true
+	a.set, a.digest = true, short(string(data))
 	return nil
 }
 
@@ -107,11 +109,14 @@ func (a *arguments) call(tool string) guard.Call {
 }
 
 // steerTool returns the command that a tool of steer's MCP server stands for, or nil.
-func steerTool(tool, id string) []string {
+func steerTool(tool string, a *arguments) []string {
 	_, name, ok := strings.Cut(strings.ToLower(tool), "steer")
 	if !ok {
 		return nil
 	}
 	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' })
-	return append(words, id)
+	if slices.Equal(words, []string{"loop"}) {
+		words = append(words, cmp.Or(map[string]string{"up": "move", "down": "move", "handback": "close"}[a.Action], a.Action))
+	}
+	return append(words, a.ID)
 }

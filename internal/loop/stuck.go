@@ -31,11 +31,12 @@ func (a Alarm) String() string { return a.Says + " (" + a.Rule + ")" }
 type Trail struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Begun counts the calls that began together and have not ended. Of those only the first to end is a step.
-	Begun  int       `json:"begun,omitempty"`
-	Ending bool      `json:"ending,omitempty"`
-	Slept  bool      `json:"slept,omitempty"`
-	Idling time.Time `json:"idling,omitzero"`
-	Tree   string    `json:"tree,omitempty"` // after the last round of a cycle
+	Begun   int       `json:"begun,omitempty"`
+	Ending  bool      `json:"ending,omitempty"`
+	Slept   bool      `json:"slept,omitempty"`
+	Idling  time.Time `json:"idling,omitzero"`
+	Strayed bool      `json:"strayed,omitempty"` // a call that has begun names a file outside the scope
+	Tree    string    `json:"tree,omitempty"`    // after the last round of a cycle
 }
 
 const (

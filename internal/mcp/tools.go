@@ -44,6 +44,9 @@ func tools() []tool {
 		name: "recall", commands: []string{"recall"}, readOnly: true, add: does(recallTool),
 		about: "Search past decisions, rejections and lessons by words or meaning.",
 	}, {
+		name: "loop", commands: []string{"loop start", "loop status", "loop check", "loop move", "loop wait", "loop resume", "loop report", "loop close"},
+		pace: slow, add: does(loopTool), about: "Hold a goal that has no task to a verifier. check measures the gap and names your next move; close needs a fresh pass.",
+	}, {
 		name: "run", commands: []string{"run"}, pace: slow, add: does(runPerk),
 		about: "Do operational work (files, git, HTTP, SQL, Docker, SSH) by claiming a reviewed perk, which runs confined.",
 	}}

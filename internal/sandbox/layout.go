@@ -120,13 +120,27 @@ func (l *layout) openOwn() error {
 	for _, path := range l.Readable {
 		l.open(path, warden.Read, warden.File)
 	}
-	for _, path := range append([]string{l.Checkout, l.Cache, l.Home}, l.Writable...) {
+	work := []string{l.Checkout}
+	if len(l.Scope) > 0 {
+		l.open(l.Checkout, warden.Read, warden.File)
+		work = slices.DeleteFunc(slices.Clone(l.Scope), l.closedToScope)
+	}
+	for _, path := range slices.Concat(work, []string{l.Cache, l.Home}, l.Writable) {
 		l.open(path, warden.Write, warden.File)
 	}
 	if dir := resolve(l.Dir); dir != l.Dir && !warden.Within(l.Dir, l.Checkout) {
 		l.links = append(l.links, warden.Link{Name: l.Dir, Target: dir})
 	}
 	return nil
+}
+
+// closedToScope reports whether opening path would open what the whole checkout does not.
+func (l *layout) closedToScope(path string) bool {
+	kept := slices.Clone(l.Readable)
+	for _, g := range l.guards {
+		kept = append(kept, g.path)
+	}
+	return resolve(path) != path || slices.ContainsFunc(kept, func(k string) bool { return warden.Within(k, l.Checkout) && warden.Within(path, k) })
 }
 
 // openGranted opens what the policy names, but for the loans.

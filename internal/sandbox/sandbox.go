@@ -49,6 +49,8 @@ type Command struct {
 	// Checkout is the top of the tree that the command may write. It defaults
 	// to Dir.
 	Checkout string
+	// Scope, if it is not empty, is all that may be written of Checkout. What is guarded, or behind a link, stays closed.
+	Scope []string
 	// Repo is the user's repository, if Checkout is it or an export of it. Its
 	// git directories become readable but not writable (for an export only the
 	// objects, since the config may hold a token), its store and steer's private

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"steersman/internal/evidence"
+	"steersman/internal/loop"
 	"steersman/internal/task"
 	"steersman/internal/text"
 )
@@ -49,6 +51,9 @@ func (d *docket) brief(ctx context.Context, b briefing) string {
 		}
 		for _, problem := range d.rec.problems {
 			say("- In your review: %s", problem)
+		}
+		if advice := d.loop.Advise(d.id, time.Now()); advice.Move == loop.Down || advice.Move == loop.Up {
+			say("\nThe governor says %s: %s.\nnext: %s", advice.Move, text.Line(advice.Reason), advice.Next)
 		}
 	}
 	if b.previous != "" {

@@ -190,6 +190,9 @@ func (d *docket) transact(ctx context.Context, decide func() error) error {
 		if readErr := d.refresh(ctx); readErr != nil {
 			return cmp.Or(err, readErr)
 		}
+		if err == nil && d.loopVersion != expect[loop.Stream(d.id)] {
+			d.publishPair()
+		}
 		// The two streams are read one after the other, so a refusal may rest on half of another's append.
 		moved := d.rec.version != expect[stream(d.id)] || d.loopVersion != expect[loop.Stream(d.id)]
 		if !errors.Is(err, ledger.ErrConflict) && (fault.KindOf(err) != fault.Refused || !moved) {

@@ -59,7 +59,7 @@ func Reading(found *evidence.Evidence, problems int) *loop.Reading {
 	r := &loop.Reading{Tree: found.Tree, Result: found.Result, Cause: found.Cause, Evidence: found.Digest(), Sandbox: found.Sandbox, Log: found.Log}
 	refusals := found.Refusals()
 	if len(refusals) > 0 {
-		r.Cause = refusals[0].ID + ": " + refusals[0].Message
+		r.Cause = "it is refused for " + refusals[0].ID
 	}
 	if problems > 0 {
 		r.Result, r.Cause = evidence.Fail, "the agent's review was refused"

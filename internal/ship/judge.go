@@ -105,7 +105,7 @@ func (d *docket) judge(ctx context.Context, w *work) (*evidence.Evidence, error)
 		share()
 		d.note(opChecked, because(string(result), detail{Result: result, Problems: problems}), seen)
 		observed := &loop.Observation{Candidate: w.candidate(), Result: result, Evidence: found.Digest()}
-		if err := cmp.Or(same(), d.do(loop.Event{Kind: loop.Observe, Observation: observed})); err != nil {
+		if err := cmp.Or(same(), d.do(loop.Event{Kind: loop.Observe, Observation: observed}, loop.Event{Kind: loop.Sense, Reading: Reading(found, len(problems))})); err != nil {
 			return err
 		}
 		switch {
