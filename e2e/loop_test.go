@@ -168,7 +168,7 @@ func TestAResumedAgentIsGivenTheTrustPairFirst(t *testing.T) {
 	agent := chat{w, "one"}
 	agent.runs(`steer loop start count --verify "sh check.sh a"`).exits(0)
 	w.replace(control, "**State:** active", "**State:** completed")
-	told := agent.event("SessionStart", `,"source":"compact"`).says("edited by hand").HookSpecificOutput.AdditionalContext
+	told := agent.event("SessionStart", `,"source":"compact"`).HookSpecificOutput.AdditionalContext
 	if !strings.HasPrefix(told, "steer: You lead this loop.\n\n# Control: count") || !strings.Contains(told, "**State:** active") || !strings.Contains(told, "# Verification") {
 		t.Fatalf("the agent was told:\n%s", told)
 	}

@@ -108,7 +108,7 @@ func (h *Helm) find(ctx context.Context, name string) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if own := h.Shipped(); own != "" && name != "" && !task.SameID(own, name) {
+	if own := h.Shipped(); own != "" && name != "" && !task.SameID(own, h.TaskID(name)) {
 		return nil, fault.Refuse("a shipped agent works on the one task in its brief")
 	}
 	if name = cmp.Or(h.Shipped(), name, h.Worker); name == "" {
@@ -121,11 +121,12 @@ func (h *Helm) find(ctx context.Context, name string) (*run, error) {
 			return r, err
 		}
 	}
-	flying, err := h.Flying(ctx)
-	if i := slices.IndexFunc(flying, func(id string) bool { return task.SameID(id, name) }); i >= 0 {
-		return h.load(ctx, flying[i])
+	if id := h.TaskID(name); id != name {
+		if r, err := h.load(ctx, id); err != nil || r.State != "" {
+			return r, err
+		}
 	}
-	return nil, cmp.Or(err, error(fault.Input("there is no loop %q", name).Next("steer loop list --all")))
+	return nil, fault.Input("there is no loop %q", name).Next("steer loop list --all")
 }
 
 func (h *Helm) evident(ctx context.Context, goals []listing) (id string, err error) {

@@ -17,6 +17,14 @@ func (p *Project) Flying(ctx context.Context) ([]string, error) {
 	return (&Board{marks: marks}).flying(), err
 }
 
+// TaskID returns the id of the task that name abbreviates, or else name.
+func (p *Project) TaskID(name string) string {
+	if t, err := p.tasks(p.Repo).Load(name); err == nil {
+		return t.ID
+	}
+	return name
+}
+
 // Shipped returns the task of a caller who is a shipped agent, or "".
 func (p *Project) Shipped() string {
 	if !p.lent() {
