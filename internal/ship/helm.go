@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 
@@ -36,8 +37,10 @@ func (p *Project) Shipped() string {
 // Berth returns the checkout of a task's last flight, and whether steer ship drives it. It reads no policy.
 func (p *Project) Berth(ctx context.Context, id string) (home *git.Repo, shipped bool, err error) {
 	d := &docket{Project: p, id: id, home: p.Repo}
-	if err := d.readRows(ctx); err != nil {
-		return nil, false, err
+	for row, err := range p.Ledger.Stream(ctx, stream(id), 0) {
+		if err := cmp.Or(err, d.rec.reduce(row)); err != nil {
+			return nil, false, err
+		}
 	}
 	err = d.findHome(ctx)
 	return d.home, d.rec.flight.Shipped, err
