@@ -1,0 +1,41 @@
+name: bias audit
+against: the decision log. Look for labels that record past prejudice, and for crossed groups that were not examined
+fields: {builder: text, auditor: text, people: number, group unknown: number, tolerated gap: percent, conclusion: no disparity|disparity|inconclusive}
+sections: [Harm, Response|Mitigation]
+tables:
+  groups:
+    section: Groups|Results
+    min: 2
+    columns: {Group: id, Assessed: number, Selected: number, Impact ratio: number, Qualified: number, Missed: number, Miss rate: percent}
+    let: {share: selected / assessed}
+let: {top: max(groups.share)}
+rules:
+  - id: figures
+    says: The impact ratio is a group's selection rate over the highest, and the miss rate is the missed over the qualified
+    each: groups
+    must: about(impact_ratio, share / top) and about(miss_rate, missed / qualified)
+    fix: write {round(share / top, 2)} and {percent(missed / qualified)}
+    break: "0.70 => 0.82"
+  - id: everyone
+    says: The groups and the unknown add up to everyone assessed
+    must: sum(groups.assessed) + group_unknown == people
+    fix: "{people - sum(groups.assessed) - group_unknown} people are missing"
+    break: 10,400 => 11,400
+  - id: supported
+    says: No disparity is found only with every ratio at four fifths, and miss rates within the tolerated gap
+    if: conclusion == "no disparity"
+    must: min(groups.impact_ratio) >= 0.8 and max(groups.miss_rate) - min(groups.miss_rate) <= tolerated_gap
+    fix: report the disparity
+    break: "conclusion: disparity => conclusion: no disparity"
+  - id: independent
+    says: The builder is not the auditor
+    must: builder != auditor
+    fix: find someone with no stake in it
+    break: Model risk team => Credit modelling team
+  - id: small
+    severity: judgment
+    says: A group has under 30 qualified people. Can anything be said of it?
+    each: groups
+    if: qualified < 30
+    fix: have a statistician give an interval
+    break: "| 150 | 24 | => | 25 | 4 |"
