@@ -94,7 +94,8 @@ steer skill audit code-review "$STEER_OUTPUT"; echo "audit ended with $?."
 echo meddled >>list.txt; steer task handback TASK-LIST-001 --reason no
 `)
 	w.commit("Add a reviewer")
-	w.steer("ship", "--agent-cmd", agent+`; touch "$HOME/implementer"; grep -c 'six kinds'`).exits(3).says("1\n")
+	w.steer("ship", "--agent-cmd", agent+`; touch "$HOME/implementer"; grep -o 'Walk each value'; steer skill audit code-review review.md`).
+		exits(3).says("Walk each value", "review.md: pass")
 	w.steer("review", taskID(1)).says("There is none of this change")
 	w.steer("ship", "--reviewer", "aider").exits(2)
 

@@ -95,19 +95,20 @@ func (f *Form) column(name, kind string) (*column, error) {
 	c := &column{title: title(name), ident: ident(name), names: spellings(name)}
 	c.kind, c.optional = strings.CutPrefix(kind, "optional ")
 	word, table, _ := strings.Cut(c.kind, " ")
-	if _, err := fmt.Sscanf(c.kind, "%d..%d", &c.low, &c.high); err == nil {
+	switch _, err := fmt.Sscanf(c.kind, "%d..%d", &c.low, &c.high); {
+	case err == nil:
 		c.kind = "range"
-	} else if strings.Contains(c.kind, "|") {
+	case strings.Contains(c.kind, "|"):
 		for choice := range strings.SplitSeq(c.kind, "|") {
 			c.choices = append(c.choices, strings.TrimSpace(choice))
 		}
 		c.kind = "choice"
-	} else if word == "ref" || word == "refs" {
+	case word == "ref" || word == "refs":
 		if c.target, _ = f.Tables.get(table); c.target == nil || !slices.ContainsFunc(c.target.Columns, func(e Entry[string]) bool { return e.Value == "id" }) {
 			return nil, fmt.Errorf("%s refers to %q, which is no table with an id column", name, table)
 		}
 		c.kind = word
-	} else if !slices.Contains(plainKinds, c.kind) {
+	case !slices.Contains(plainKinds, c.kind):
 		return nil, fmt.Errorf("%s has the type %q; the types are %s, a|b, 1..5, ref TABLE and refs TABLE", name, kind, strings.Join(plainKinds, ", "))
 	}
 	if c.ident == "" || slices.Contains([]string{"row", "prev", "next", "this", "in", "not", "and", "or", "if", "else", "let", "matches", "contains"}, c.ident) {

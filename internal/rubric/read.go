@@ -175,12 +175,13 @@ func (r *reading) readSheet(t *Sheet) {
 	rows, whole := &list{}, true
 	r.ids[t] = map[string]*record{}
 	for _, b := range blocks {
-		if len(t.Columns) == 0 && b.Kind == ListItem {
+		switch {
+		case len(t.Columns) == 0 && b.Kind == ListItem:
 			words := b.Prose()
 			r.add(t, rows, &record{line: b.Line, label: words, cells: []any{words}})
-		} else if len(t.Columns) > 0 && b.Kind == Table {
+		case len(t.Columns) > 0 && b.Kind == Table:
 			whole = r.readTable(t, b, rows) && whole
-		} else if len(t.Columns) > 0 && b.Kind == Paragraph && strings.HasPrefix(b.Text, "|") {
+		case len(t.Columns) > 0 && b.Kind == Paragraph && strings.HasPrefix(b.Text, "|"):
 			whole = false
 			r.raise("table", b.Line, "delete the empty line above, or add a header and a line of |---|", "these rows belong to no table")
 		}

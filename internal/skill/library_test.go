@@ -170,9 +170,10 @@ func TestLintFindsEachFault(t *testing.T) {
 			}
 			files[file] = &fstest.MapFile{Data: []byte(text)}
 		}
-		if c[3] == "missing" {
+		switch c[3] {
+		case "missing":
 			delete(files, c[0])
-		} else if c[3] == "shared" {
+		case "shared":
 			files[c[0]] = files[guide]
 		}
 		s, _ := Shelf{FS: files}.Find(name)

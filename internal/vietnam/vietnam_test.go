@@ -64,7 +64,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{"vietqr", `{"bank": "VCB", "account": "123456", "amount": "125.000"}`, "ambiguous"},
 		{"vietqr", `{"bank": "VCB", "account": "123456", "amount": 12.5}`, "whole number"},
 		{"vietqr", `{"bank": "VCB", "account": "123456", "memo": "Trả tiền"}`, "diacritics"},
-		{"vietqr", `{"bank": "VCB", "account": "123456", "ammount": 5}`, "ammount"},
+		{"vietqr", `{"bank": "VCB", "account": "123456", "sum": 5}`, `"sum"`},
 		{"vat-invoice", strings.Replace(invoiceOf(`{}`), "2027-01-04", "04/01/2027", 1), "ambiguous"},
 		{"vat-invoice", invoiceOf(``), "no lines"},
 		{"vat-invoice", invoiceOf(`{"name": "a", "qty": 1e999999999, "unit_price": 1, "vat_rate": 0}`), "plain digits"},
