@@ -123,7 +123,7 @@ func (s *Session) guardRules(repo *git.Repo) guard.Rules {
 		Kept:   []string{repo.Private(), filepath.Join(repo.Dir, "steer"), filepath.Join(repo.Main(), ".cyberos", "memory")},
 		Policy: []string{policy.File, policy.SignedFile}, Settings: install.HookSettings(), Learned: constraint.ForHook(repo),
 		// Scripts may run these, so they ask for no terminal.
-		Human: []string{"uninstall", "principal add", "principal topup", "principal top-up", "principal attest"},
+		Human: []string{"uninstall", "principal add", "principal topup", "principal top-up", "principal attest", "login", "logout", "team move-in"},
 	}
 	if dir, err := os.UserHomeDir(); err == nil {
 		r.Home = guard.Real(dir)
@@ -173,6 +173,7 @@ var hookTurn = define("hook turn", Anyone, func(ctx context.Context, s *Session,
 	if err != nil {
 		return a, err
 	}
+	s.patience = time.Second // a client waits for its hook
 	state := hookState{repo}
 	state.fired(in.Client)
 	if in.Moment == BeforeTool {
