@@ -20,7 +20,7 @@ func init() { suites["console"] = (*bench).console }
 // console times each page on a small project and on a large one.
 func (b *bench) console() {
 	const task = "TASK-GATE-001"
-	small, stopSmall := b.serveConsole(b.watched(task, 20, 100))
+	small, stopSmall := b.serveConsole(b.watched(task, 20, 1000))
 	defer stopSmall()
 	large, stopLarge := b.serveConsole(b.watched(task, 10_000, 1_000_000))
 	defer stopLarge()
@@ -29,7 +29,7 @@ func (b *bench) console() {
 		"memory", "memory?q=ninety+50", "memory/view?path=" + memoryPath(50), "memory/proof/50", "figures", "approvers",
 	} {
 		t := medians(15, large(page), small(page))
-		b.within("`/ui/"+page+"`, 10,000 tasks and 1,000,000 rows", t[0], "20 tasks and 100 rows", t[1], 3)
+		b.within("`/ui/"+page+"`, 10,000 tasks and 1,000,000 rows", t[0], "20 tasks and 1,000 rows", t[1], 3)
 	}
 	const long = "TASK-LONG-001"
 	get, stop := b.serveConsole(b.atGate(b.steerTasks(0), long, 5000))

@@ -99,6 +99,8 @@ func TestBrowserSignsOnlyWhatItShowed(t *testing.T) {
 	w.write("late.txt", "slipped in\n")
 	w.write("tests/old.sh", "true\n") // since an edit ends the waiver
 	b.press("\r").sees("nothing was signed").press(kb.Escape).sees("nothing can be signed from here")
+	b.open(review).sees("nothing can be signed from here").tabTo("#again").press("\r").sees("It cannot be approved")
+	b.until(`document.querySelector("[data-action=reject]") && !document.querySelector("[data-action=approve]")`).open(review)
 	w.steer("task", "submit", taskID(1)).exits(3)
 	b.press("a").sees("changed while the page was open")
 	w.isAt(1, "reviewing")

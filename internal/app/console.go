@@ -1,10 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"path/filepath"
+	"reflect"
+	"sync/atomic"
 	"time"
 
 	"steersman/internal/chip"
@@ -14,6 +17,7 @@ import (
 	"steersman/internal/helm"
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
+	"steersman/internal/policy"
 	"steersman/internal/ship"
 	"steersman/internal/verdict"
 )
@@ -29,6 +33,32 @@ type Window struct {
 	folders    ship.Folders
 	monitor    govern.Monitor
 	served     *fleet.Fleet // nil unless the console is a node's
+	loaded     atomic.Pointer[loadedPolicy]
+}
+
+type loadedPolicy struct {
+	files policy.Files
+	head  ledger.Head
+	*policy.InForce
+}
+
+// policy parses it anew only when its files or the ledger have changed, as it can list thousands of tasks.
+func (w *Window) policy(ctx context.Context, dir string, l ledger.Ledger) (*policy.InForce, error) {
+	var now loadedPolicy
+	var err error
+	if now.files, err = policy.ReadFiles(dir); err != nil {
+		return nil, err
+	}
+	if now.head, err = l.Head(ctx, ledger.Latest); err != nil {
+		return nil, err
+	}
+	if last := w.loaded.Load(); last != nil && last.head == now.head && reflect.DeepEqual(last.files, now.files) {
+		return last.InForce, nil
+	}
+	if now.InForce, err = policy.Load(ctx, dir, l); err == nil {
+		w.loaded.Store(&now)
+	}
+	return now.InForce, err
 }
 
 // OpenConsole prepares the console of the caller's project or, if one is given, of a node.
@@ -47,7 +77,7 @@ var OpenConsole = define("ui", Anyone, func(ctx context.Context, s *Session, in 
 	if p.Ledger == nil {
 		return nil, fault.Input("steer is not set up in this checkout").Next("steer install")
 	}
-	w.Name, w.Repository, w.monitor.Ledger = filepath.Base(p.Repo.Root), p.Policy.Repository, p.Ledger
+	w.Name, w.Repository, w.monitor.Ledger = filepath.Base(p.Repo.Root), p.Policy.Repository, cmp.Or(p.OwnRuns, p.Ledger)
 	return w, nil
 })
 
@@ -104,9 +134,30 @@ type Logged struct {
 	Log string `json:"log"`
 }
 
+// LoggedInput names an item.
+type LoggedInput struct {
+	ID        string `json:"id"`
+	AsChecked bool   `json:"as_checked"` // do not wait to learn whether a task's files have changed since
+}
+
+func (in LoggedInput) open(ctx context.Context, s *Session) (*Item, error) {
+	if _, isTask := trayOf(in.ID).(taskTray); !isTask || !in.AsChecked {
+		return ReviewOne.Call(ctx, s, ID{in.ID})
+	}
+	p, err := s.project(ctx)
+	if err != nil {
+		return nil, err
+	}
+	packet, err := p.PacketAsChecked(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	return taskItem(ctx, p, packet)
+}
+
 // ReviewWithLog returns one.
-var ReviewWithLog = define("review with log", Anyone, func(ctx context.Context, s *Session, in ID) (out Logged, err error) {
-	if out.Item, err = ReviewOne.Call(ctx, s, in); err == nil && out.Packet != nil && out.Packet.Evidence != nil && out.Packet.Evidence.Log != "" {
+var ReviewWithLog = define("review with log", Anyone, func(ctx context.Context, s *Session, in LoggedInput) (out Logged, err error) {
+	if out.Item, err = in.open(ctx, s); err == nil && out.Packet != nil && out.Packet.Evidence != nil && out.Packet.Evidence.Log != "" {
 		kept, _ := CheckLog.Call(ctx, s, CheckLogInput{Name: out.Packet.Evidence.Log}) // a cache can be emptied
 		out.Log = kept.Log
 	}

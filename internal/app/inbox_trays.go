@@ -81,6 +81,10 @@ func (taskTray) open(ctx context.Context, p *ship.Project, id string) (*Item, er
 	if err != nil {
 		return nil, err
 	}
+	return taskItem(ctx, p, packet)
+}
+
+func taskItem(ctx context.Context, p *ship.Project, packet *ship.Packet) (*Item, error) {
 	since, err := p.LastMoved(ctx, packet.ID)
 	entry := Pending{ship.Flight{Card: packet.Card, Waiting: packet.Gate, Next: "steer review " + packet.ID}, since}
 	return &Item{Pending: entry, Text: packet.Text(), Subject: packet.Subject, Open: packet.Gate != "" && packet.Stale == nil, Packet: packet}, err

@@ -33,6 +33,9 @@ func (s *Session) policy(ctx context.Context) (*policy.InForce, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.window != nil && s.Person == nil && l != nil { // whoever signs looks afresh
+		return s.window.policy(ctx, repo.Root, l)
+	}
 	return policy.Load(ctx, repo.Root, l)
 }
 

@@ -88,7 +88,7 @@ func (sh *shell) export(ctx context.Context, id string, to exports) (err error) 
 	case to.HTML == to.Markdown, piped && sh.json:
 		return fault.Input("each of --html, --markdown and --json needs a place of its own")
 	}
-	item, err := app.ReviewWithLog.Call(ctx, s, app.ID{ID: id})
+	item, err := app.ReviewWithLog.Call(ctx, s, app.LoggedInput{ID: id})
 	if err != nil {
 		return err
 	}

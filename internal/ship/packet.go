@@ -71,7 +71,24 @@ func (p *Project) Packet(ctx context.Context, id string) (*Packet, error) {
 	return packet, nil
 }
 
+// PacketAsChecked is Packet without a look at the checkout, which takes as long as
+// that is large. So it cannot tell whether the files of work by hand have changed.
+func (p *Project) PacketAsChecked(ctx context.Context, id string) (*Packet, error) {
+	d, err := p.open(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if d.rec.flight.Shipped {
+		return p.Packet(ctx, id)
+	}
+	return d.assemble(ctx, false, false)
+}
+
 func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
+	return d.assemble(ctx, both, true)
+}
+
+func (d *docket) assemble(ctx context.Context, both, look bool) (*Packet, error) {
 	p := &Packet{Card: d.card, Gate: d.gate(), Notes: []string{}, Clauses: []Clause{}, Edges: []task.EdgeCase{}, Files: []git.Change{}}
 	p.Both = both && p.Gate == verdict.Review
 	if d.card.NeedsDecision {
@@ -109,7 +126,7 @@ func (d *docket) packet(ctx context.Context, both bool) (*Packet, error) {
 			return nil, err
 		}
 	}
-	if p.Subject = d.subject(about); d.rec.inFlight(d.rec.work) {
+	if p.Subject = d.subject(about); look && d.rec.inFlight(d.rec.work) {
 		now, err := d.present(ctx, "")
 		if err != nil {
 			return nil, err

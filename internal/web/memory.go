@@ -20,7 +20,7 @@ const shownBody = 256 << 10
 
 // search returns the best matches or, with no query, the newest records.
 func (c *Console) search(ctx context.Context, query, kind string) (recall.Answer, error) {
-	in := recall.Request{Query: query, Limit: new(20)}
+	in := recall.Request{Query: query}
 	if kind != "" {
 		in.Kinds = []string{kind}
 	} else if query == "" {

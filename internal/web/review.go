@@ -203,7 +203,11 @@ func (v *review) Labels() [2]string {
 
 // Address is that of the same page, with other choices.
 func (v *review) Address(split, onlySince bool) string {
-	return link("review", v.ID) + "?" + url.Values{"split": {strconv.FormatBool(split)}, "since": {strconv.FormatBool(onlySince)}, "seen": {v.Stamp}}.Encode() + "#diff"
+	query := url.Values{"split": {strconv.FormatBool(split)}, "since": {strconv.FormatBool(onlySince)}, "seen": {v.Stamp}}
+	if v.Stale() != "" {
+		query.Set("fresh", "")
+	}
+	return link("review", v.ID) + "?" + query.Encode() + "#diff"
 }
 
 // setLog keeps the end of a check's output.
@@ -216,7 +220,8 @@ func (v *review) setLog(log string) {
 
 func (c *Console) review(r *http.Request) (view, error) {
 	out := view{Name: "review", Section: "Inbox"}
-	item, err := call(r.Context(), c, app.ReviewWithLog, app.ID{ID: r.PathValue("id")})
+	// The page asks at once whether the files have changed, and so does each verdict.
+	item, err := call(r.Context(), c, app.ReviewWithLog, app.LoggedInput{ID: r.PathValue("id"), AsChecked: !r.URL.Query().Has("fresh")})
 	if err != nil {
 		return out, err
 	}

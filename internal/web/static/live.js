@@ -38,11 +38,11 @@ export function showWaiting(count) {
  */
 async function every(seconds, look) {
   for (;;) {
+    byId("offline").hidden = await look().then(() => true, () => false);
     await new Promise((wake) => {
       setTimeout(wake, 1000 * (document.hidden ? 20 : seconds));
       document.onvisibilitychange = wake;
     });
-    byId("offline").hidden = await look().then(() => true, () => false);
   }
 }
 
