@@ -2,10 +2,12 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
+	"steersman/internal/postgres"
 	"steersman/internal/progress"
 	"steersman/internal/recall"
 )
@@ -25,5 +27,26 @@ func RecallFrom(ctx context.Context, l ledger.Ledger, reader memory.Reader, in r
 	if err != nil {
 		return recall.Answer{}, err
 	}
-	return recall.Searcher{Ledger: l, Reader: reader, Open: recall.OpenFiles, Now: time.Now(), Settings: settings}.Recall(ctx, in)
+	return recall.Searcher{Ledger: l, Reader: reader, Open: recall.Open, Now: time.Now(), Settings: settings}.Recall(ctx, in)
 }
+
+// recallWork is the job that indexes and embeds each tenant's new memories. It
+// reads the settings each time, as a recall does; a fault in them stops a node from starting.
+func recallWork() (postgres.Work, error) {
+	_, err := recall.LoadSettings()
+	return postgres.Work{Every: 30 * time.Second, Do: func(ctx context.Context, l *postgres.Ledger, _ json.RawMessage) (any, error) {
+		settings, err := recall.LoadSettings()
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, recallTurn)
+		defer cancel()
+		if err = recall.Prepare(ctx, l, settings); ctx.Err() != nil {
+			return nil, nil // the next goes on from there
+		}
+		return nil, err
+	}}, err
+}
+
+// recallTurn ends a job before the next is queued, so that one tenant's backlog holds one worker.
+const recallTurn = 25 * time.Second

@@ -105,8 +105,9 @@ func (s *Session) nodeToServe(ctx context.Context, in NodeInput) (f *fleet.Fleet
 		return nil, nil, err
 	}
 	ticks, err := s.ticks(ctx, c, in)
-	c.Works = map[string]postgres.Work{"automation.tick": ticks}
-	return c.Model, c, err
+	indexing, settingsErr := recallWork()
+	c.Works = map[string]postgres.Work{"automation.tick": ticks, "recall.index": indexing}
+	return c.Model, c, cmp.Or(err, settingsErr)
 }
 
 // keepPassword refuses one on the command line, if a tenant's step could read it there.

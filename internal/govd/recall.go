@@ -7,6 +7,7 @@ import (
 	"steersman/internal/app"
 	"steersman/internal/memory"
 	"steersman/internal/recall"
+	"steersman/internal/team"
 )
 
 // recall serves POST /v1/memory/recall. Who reads is settled by the token alone.
@@ -19,7 +20,7 @@ func (s *server) recall(w http.ResponseWriter, r *http.Request) {
 	case p.ACL == nil && t.node.StrictACL, p.ACL != nil && !slices.Contains(p.ACL.Skills, "*"):
 		complain(w, http.StatusForbidden, `to read memories, a principal's ACL must grant the skill "*"`)
 	case receive(w, r, &request):
-		answer, err := app.RecallFrom(r.Context(), t.node.Ledger, memory.Reader{Name: p.Name}, request)
+		answer, err := app.RecallFrom(r.Context(), t.node.Ledger, memory.Reader{Name: p.Name, Owner: p.Team == team.Owner}, request)
 		s.answer(w, answer, err)
 	}
 }

@@ -25,6 +25,9 @@ import (
 // ErrNoTenant means that the database has no tenant of that name.
 var ErrNoTenant = errors.New("no tenant")
 
+// ErrDatabase marks a failure of the server or of the way to it, which says nothing of what it holds.
+var ErrDatabase = errors.New("the database")
+
 // patience bounds a read or a commit, since a server that has vanished never says so.
 const patience = 20 * time.Second
 
@@ -93,7 +96,7 @@ func failed(err error) error {
 	if _, worded := errors.AsType[*fault.Error](err); err == nil || worded || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return fault.Break("the database: %w", err).Next("check that PostgreSQL runs, and that the role in the URL owns its database")
+	return fault.Break("%w: %w", ErrDatabase, err).Next("check that PostgreSQL runs, and that the role in the URL owns its database")
 }
 
 // Ping reports whether the database takes writes now.

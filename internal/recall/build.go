@@ -47,6 +47,9 @@ type files struct {
 	unlock   func()
 	analyser words.Analyser
 	view
+
+	model        map[digest][]byte // an endpoint's vectors, once Embed has them all
+	releaseModel func()
 }
 
 // OpenFiles is the Opener of the index in the user's cache.
@@ -230,7 +233,7 @@ func (x *files) add(d *draft, r *Record) {
 	number := uint32(d.First + d.size())
 	thread := number
 	if r.Channel != "" {
-		key := hash("\n" + r.Tenant + "\n" + r.Channel)
+		key := threadKey(&r.About)
 		if before := x.lastOf(d, key); before != none {
 			e := entry{&d.segment, int(before) - d.First}
 			if e.i < 0 {

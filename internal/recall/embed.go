@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/ledger"
 	"steersman/internal/progress"
 )
 
@@ -88,27 +89,47 @@ func takeVectors(model map[digest][]byte, data []byte, size int) (end int64) {
 }
 
 func (x *files) fetchVectors(ctx context.Context, e *Endpoint, batch []entry, size int) (data []byte, err error) {
+	seqs := make([]uint64, len(batch))
+	for i, at := range batch {
+		seqs[i] = at.u64(atSeq)
+	}
+	vectors, err := e.vectorsOf(ctx, x.ledger, seqs, size)
+	for i, vector := range vectors {
+		if sum := batch[i].digest(); vector != nil {
+			item := slices.Concat(sum[:], vector)
+			data = le.AppendUint32(append(data, item...), checksum(item))
+		}
+	}
+	return data, err
+}
+
+// vectorsOf returns a vector for the record of each row, or nil where it has no
+// text that can be read. Their size is the one given, unless that is 0.
+func (e *Endpoint) vectorsOf(ctx context.Context, l ledger.Ledger, seqs []uint64, size int) ([][]byte, error) {
+	l, err := readAhead(ctx, l, seqs)
+	if err != nil {
+		return nil, err
+	}
 	var texts []string
-	var digests []digest
-	for _, at := range batch {
-		r, err := readRecord(ctx, x.ledger, at.u64(atSeq))
+	var places []int
+	for i, seq := range seqs {
+		r, err := readRecord(ctx, l, seq)
 		if err != nil && !errors.Is(err, errUnread) {
 			return nil, err
 		}
 		if err == nil && r.embedded() != "" {
-			texts, digests = append(texts, r.embedded()), append(digests, at.digest())
+			texts, places = append(texts, r.embedded()), append(places, i)
 		}
 	}
 	if len(texts) == 0 {
 		return nil, nil
 	}
-	vectors, err := e.Vectors(ctx, texts)
-	for i, vector := range vectors {
-		if len(vector) != size {
+	found, err := e.Vectors(ctx, texts)
+	vectors := make([][]byte, len(seqs))
+	for i, vector := range found {
+		if vectors[places[i]] = vector; size != 0 && len(vector) != size {
 			return nil, fmt.Errorf("%w: its vectors have %d dimensions and then %d", ErrEndpoint, size, len(vector))
 		}
-		item := slices.Concat(digests[i][:], vector)
-		data = le.AppendUint32(append(data, item...), checksum(item))
 	}
-	return data, err
+	return vectors, err
 }

@@ -19,9 +19,10 @@ import (
 // embedder is a model to which "blorp" means "zebra".
 type embedder struct {
 	sync.Mutex
-	statuses []int // to answer with, before it works
-	batches  []int
-	texts    []string
+	statuses  []int // to answer with, before it works
+	batches   []int
+	texts     []string
+	meanwhile func(texts []string)
 }
 
 func (e *embedder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -37,6 +38,9 @@ func (e *embedder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	e.batches, e.texts = append(e.batches, len(request.Input)), append(e.texts, request.Input...)
+	if e.meanwhile != nil {
+		e.meanwhile(request.Input)
+	}
 	var data []any
 	for i, text := range slices.Backward(request.Input) {
 		vector := []float64{1, 0, 1, 1}
@@ -48,17 +52,25 @@ func (e *embedder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(map[string]any{"data": data})
 }
 
-func TestAnEndpoint(t *testing.T) {
-	s, model := newShelf(t), &embedder{}
+// withEndpoint starts an embedder, and returns how to have s use it under a model's name.
+func (s *shelf) withEndpoint() (model *embedder, use func(name string)) {
+	model = &embedder{}
 	server := httptest.NewServer(model)
-	defer server.Close()
-	use := func(name string) {
+	s.t.Cleanup(server.Close)
+	return model, func(name string) {
 		s.write(filepath.Join(home.Config(), "key"), "test-key\n")
 		s.write(filepath.Join(home.Config(), "recall.yaml"), fmt.Sprintf("embeddings: {url: %s/v1/, model: %s, key_file: key, batch: 2}", server.URL, name))
 		var err error
 		s.Settings, err = recall.LoadSettings()
 		s.must(err)
 	}
+}
+
+func TestAnEndpoint(t *testing.T) { checkEndpoint(newShelf(t)) }
+
+func checkEndpoint(s *shelf) {
+	t := s.t
+	model, use := s.withEndpoint()
 	sends := func(want ...int) {
 		t.Helper()
 		model.batches = nil

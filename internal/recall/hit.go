@@ -13,6 +13,7 @@ import (
 	"steersman/internal/ledger"
 	"steersman/internal/ledger/remote"
 	"steersman/internal/memory"
+	"steersman/internal/postgres"
 	"steersman/internal/recall/words"
 )
 
@@ -121,7 +122,7 @@ var errUnproven = errors.New("its row is not the one under the log's root")
 
 // damaged reports whether err is a fault of one record, which need not stop a search.
 func damaged(ctx context.Context, err error) bool {
-	if errors.Is(err, remote.ErrAway) || errors.Is(err, remote.ErrRewritten) {
+	if errors.Is(err, remote.ErrAway) || errors.Is(err, remote.ErrRewritten) || errors.Is(err, postgres.ErrDatabase) {
 		return false
 	}
 	f, named := errors.AsType[*fault.Error](err)

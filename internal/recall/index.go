@@ -24,7 +24,7 @@ type Index interface {
 	Search(ctx context.Context, p Probe) (Pool, error)
 	// List shows visit the records that pass a filter, oldest first, ended ones too.
 	List(ctx context.Context, f Filter, visit func(Entry)) error
-	// Embed gives every record a vector of a size from e, and has Search use those.
+	// Embed gives every record a vector from e, of a size unless that is 0, and has Search use those.
 	Embed(ctx context.Context, e *Endpoint, size int) error
 	Close() error
 }
@@ -43,10 +43,9 @@ type Sight struct {
 // Entry is what an index knows of a record. Its strings last until the index is closed.
 type Entry struct {
 	memory.About
-	Path   string
-	Seq    uint64
-	Ended  uint64 // the row that replaced, moved or deleted it, or 0
-	Vector []byte // the built-in one
+	Path  string
+	Seq   uint64
+	Ended uint64 // the row that replaced, moved or deleted it, or 0
 }
 
 // Term is a search term, and how much it counts.
@@ -97,6 +96,9 @@ type Thread struct {
 
 // ThreadGap is the longest pause in a thread.
 const ThreadGap = 3 * time.Hour
+
+// threadKey names the channel of a record, apart from every record's key.
+func threadKey(a *memory.About) uint64 { return hash("\n" + a.Tenant + "\n" + a.Channel) }
 
 // Rarity is BM25's weight for a term that found records of size have.
 func Rarity(found, size int) float64 {

@@ -92,11 +92,12 @@ func (in *inquiry) run(ctx context.Context, work func() error) (err error) {
 		return admitted
 	}}
 	for {
-		if in.index, err = in.Open(ctx, in.Ledger, in.sight); err != nil {
-			return err
+		if in.index, err = in.Open(ctx, in.Ledger, in.sight); err == nil {
+			in.answer = Answer{Items: []Hit{}, Degraded: []string{}}
+			err = errors.Join(work(), in.index.Close())
 		}
-		in.answer = Answer{Items: []Hit{}, Degraded: []string{}}
-		switch err = errors.Join(work(), in.index.Close()); {
+		switch {
+		case errors.Is(err, errEmptied): // by a purge meanwhile
 		case errors.Is(err, errClosed) && in.sight.Path == nil:
 			in.sight.Path = in.isOpen
 		case err == nil && in.damaged != nil && in.sight.Damaged == nil: // or their neighbours would be found through them

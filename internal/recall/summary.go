@@ -125,20 +125,35 @@ func (in *inquiry) summary(ctx context.Context, s *Summary, events []Entry) erro
 	return nil
 }
 
+// told is an event that a summary covers.
+type told struct {
+	Entry
+	Vector []byte
+}
+
 // sound returns the events that are live, and whose rows and texts can be read as they were written.
-func (in *inquiry) sound(ctx context.Context, events []Entry) (live []Entry, err error) {
+func (in *inquiry) sound(ctx context.Context, events []Entry) (live []told, err error) {
+	var seqs []uint64
 	for _, e := range events {
-		if e.Ended != 0 {
-			continue
+		if e.Ended == 0 {
+			seqs = append(seqs, e.Seq)
 		}
-		switch r, err := readRecord(ctx, in.Ledger, e.Seq); {
-		case damaged(ctx, err):
-			in.withhold(e.Seq)
-		case err != nil:
+	}
+	var analyser words.Analyser
+	for batch := range slices.Chunk(seqs, stepRows) {
+		l, err := readAhead(ctx, in.Ledger, batch)
+		if err != nil {
 			return nil, err
-		case r.Text != "":
-			e.About = r.About
-			live = append(live, e)
+		}
+		for _, seq := range batch {
+			switch r, err := readRecord(ctx, l, seq); {
+			case damaged(ctx, err):
+				in.withhold(seq)
+			case err != nil:
+				return nil, err
+			case r.Text != "":
+				live = append(live, told{Entry{About: r.About, Seq: seq}, Analyse(&analyser, r).Vector})
+			}
 		}
 	}
 	return live, nil
@@ -146,7 +161,7 @@ func (in *inquiry) sound(ctx context.Context, events []Entry) (live []Entry, err
 
 // mostTelling picks from rest what is most like the whole and least like what
 // is quoted already. A decision or a lesson counts for more than a note.
-func mostTelling(all, rest []Entry, quoted []Hit) (pick int) {
+func mostTelling(all, rest []told, quoted []Hit) (pick int) {
 	var sum words.Sum
 	var said [][]byte
 	for _, e := range all {
@@ -175,7 +190,7 @@ func mostTelling(all, rest []Entry, quoted []Hit) (pick int) {
 }
 
 // digest completes a summary, and makes a hit of it.
-func (in *inquiry) digest(s *Summary, covered []Entry) Hit {
+func (in *inquiry) digest(s *Summary, covered []told) Hit {
 	var rows []uint64
 	actors, first, last := map[string]int{}, covered[0].Time, covered[0].Time
 	s.Kinds = map[string]int{}

@@ -31,7 +31,7 @@ func (p *Project) remembered(ctx context.Context, t *task.Task, reader string, t
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	searcher := recall.Searcher{Ledger: p.Ledger, Reader: memory.Reader{Name: reader, Tenant: os.Getenv("STEER_TENANT")}, Open: recall.OpenFiles, Now: time.Now(), Settings: recall.Usual()}
+	searcher := recall.Searcher{Ledger: p.Ledger, Reader: memory.Reader{Name: reader, Tenant: os.Getenv("STEER_TENANT")}, Open: recall.Open, Now: time.Now(), Settings: recall.Usual()}
 	briefing, err := searcher.Briefing(ctx, t.ID, strings.Join(append(work, t.Files...), "\n"), told)
 	if err != nil {
 		fmt.Fprintf(p.Remarks, "nothing was recalled for %s: %v\n", t.ID, err)
