@@ -20,8 +20,8 @@ import (
 	"steersman/internal/fleet"
 	"steersman/internal/govern"
 	"steersman/internal/govern/client"
-	"steersman/internal/ledger/remote"
 	"steersman/internal/ledger"
+	"steersman/internal/ledger/remote"
 )
 
 type object = map[string]any

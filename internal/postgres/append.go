@@ -11,8 +11,12 @@ import (
 	"steersman/internal/ledger"
 )
 
-// maxBatch is the size, in bytes, from which no more appends join a commit.
-const maxBatch = 8 << 20
+const (
+	// maxBatch is the size, in bytes, from which no more appends join a commit.
+	maxBatch = 8 << 20
+	// enough appends outweigh what a commit itself costs, so it waits for no more.
+	enough = 24
+)
 
 // Stats counts what this process has done in the database, over all tenants.
 type Stats struct {
@@ -84,10 +88,7 @@ func (l *Ledger) take() (batch []*request) {
 	defer l.mu.Unlock()
 	for size := 0; len(l.queue) > 0 && size < maxBatch; l.queue = l.queue[1:] {
 		if r := l.queue[0]; !r.taken.Swap(true) {
-			batch = append(batch, r)
-			for i := range r.drafts {
-				size += len(r.drafts[i].Extra) + len(r.drafts[i].Body)
-			}
+			batch, size = append(batch, r), size+r.size()
 		}
 		l.queue[0] = nil
 	}
@@ -111,8 +112,8 @@ func (l *Ledger) commitQueue() {
 		// The callers often come straight back: one commit for everyone is quicker than two for half each.
 		full := make(chan struct{})
 		l.mu.Lock()
-		l.awaited, l.full = len(l.queue)+len(batch), full
-		alone := l.awaited == 1
+		l.awaited, l.full = min(len(l.queue)+len(batch), enough), full
+		waits := l.awaited > max(1, len(l.queue))
 		l.mu.Unlock()
 		for _, r := range batch {
 			if err != nil {
@@ -123,13 +124,21 @@ func (l *Ledger) commitQueue() {
 			stats.Rows.Add(int64(len(r.rows)))
 			close(r.done)
 		}
-		if !alone {
+		if waits {
 			select {
 			case <-full:
 			case <-time.After(min(took, 2*time.Millisecond)):
 			}
 		}
 	}
+}
+
+// size is about how many bytes the request writes.
+func (r *request) size() (n int) {
+	for i := range r.drafts {
+		n += 300 + len(r.drafts[i].Extra) + len(r.drafts[i].Body)
+	}
+	return n
 }
 
 func (r *request) purges() bool {

@@ -17,8 +17,8 @@ import (
 const (
 	// maxVersions bounds how many streams' versions a committer remembers.
 	maxVersions = 1024
-	// bulkTime bounds a commit with bodies or a purge in it.
-	bulkTime = 10 * time.Minute
+	// purgeTime bounds a commit with a purge in it, which reads every memory's rows.
+	purgeTime = 10 * time.Minute
 )
 
 // state is as much of a log as a batch needs to know.
@@ -49,8 +49,10 @@ func (l *Ledger) commit(batch []*request) error {
 	n, last := needsOf(batch), l.last
 	l.last = nil
 	limit := patience
-	if n.bodily {
-		limit = bulkTime
+	for _, r := range batch {
+		if limit += time.Duration(r.size()) * time.Microsecond; n.bodily && r.purges() {
+			limit += purgeTime
+		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
