@@ -111,7 +111,7 @@ func (f *Form) column(name, kind string) (*column, error) {
 	case !slices.Contains(plainKinds, c.kind):
 		return nil, fmt.Errorf("%s has the type %q; the types are %s, a|b, 1..5, ref TABLE and refs TABLE", name, kind, strings.Join(plainKinds, ", "))
 	}
-	if c.ident == "" || slices.Contains([]string{"row", "prev", "next", "this", "in", "not", "and", "or", "if", "else", "let", "matches", "contains"}, c.ident) {
+	if c.ident == "" || slices.Contains([]string{"row", "prev", "next", "this", "in", "not", "and", "or", "if", "else", "let", "matches", "contains", "true", "false", "nil"}, c.ident) {
 		return nil, fmt.Errorf("%q cannot be a name in an expression; put another spelling first, as in Number|%s", name, name)
 	}
 	return c, nil
@@ -119,6 +119,7 @@ func (f *Form) column(name, kind string) (*column, error) {
 
 // prepare checks the form, and reads its types.
 func (f *Form) prepare() error {
+	nameLets(f.Let)
 	f.front = &Sheet{Columns: f.Fields}
 	for _, e := range append(slices.Clone(f.Tables), Entry[*Sheet]{"fields", f.front}) {
 		t := e.Value
@@ -126,6 +127,7 @@ func (f *Form) prepare() error {
 			return fmt.Errorf("table %s names no section", e.Key)
 		}
 		t.name, t.id = e.Key, -1
+		nameLets(t.Let)
 		if t != f.front && len(t.Columns) == 0 {
 			t.columns = []*column{{title: "the item", ident: "text", kind: "text", optional: true}}
 		}
@@ -148,6 +150,12 @@ func (f *Form) prepare() error {
 		}
 	}
 	return nil
+}
+
+func nameLets(lets Ordered[string]) {
+	for i := range lets {
+		lets[i].Key = ident(lets[i].Key)
+	}
 }
 
 func (t *Sheet) index(ident string) int {

@@ -85,3 +85,10 @@ func TestLoadRefusesAnExpressionThatMeansNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesInExpressions(t *testing.T) {
+	const form = "let: {Grand sum: sum(t.net_days)}\ntables: {t: {section: T, columns: {For: number, From: number, On: number, Count: number}, let: {Net days: for + from + on + count}}}\n"
+	if got := audit(t, form+"rules: [{id: r, must: 'false', message: '{grand_sum}', fix: f}]", "# T\n|For|From|On|Count|\n|-|-|-|-|\n|1|2|3|4|\n", nil); got != "fail r@1: 10" {
+		t.Error(got)
+	}
+}

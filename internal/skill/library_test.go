@@ -3,6 +3,7 @@ package skill
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,6 +59,9 @@ func TestEachRubricHasThreeRulesOfItsOwn(t *testing.T) {
 			}
 		}
 	})
+	if len(rules) < 104 {
+		t.Errorf("there are only %d pairs", len(rules))
+	}
 	for name, all := range rules {
 		if own := slices.DeleteFunc(all, func(demand string) bool { return users[demand] > 1 }); len(own) < ownRules {
 			t.Errorf("%s has only these rules that no other has: %q", name, own)
@@ -74,8 +78,9 @@ func TestTheDefaultPackCostsUnder2000Tokens(t *testing.T) {
 		}
 	}
 	// English prose takes a token for about four bytes; this allows for three and a half.
-	if tokens := size * 2 / 7; len(pack) < 16 || tokens >= 2000 {
-		t.Errorf("%d skills take about %d tokens", len(pack), tokens)
+	tokens := size * 2 / 7
+	if t.Logf("%d skills take about %d tokens", len(pack), tokens); len(pack) < 16 || tokens >= 2000 {
+		t.Fail()
 	}
 }
 
@@ -128,7 +133,11 @@ func TestNoDocumentBreaksARubric(t *testing.T) {
 	eachPair(t, func(t *testing.T, a *Auditor, example string) {
 		damaged := []string{"", example[:len(example)/2]}
 		cells := cell.FindAllStringIndex(example, -1)
-		for i := 0; i < len(cells); i += 1 + len(cells)/12 {
+		step := 1 + len(cells)/8
+		if os.Getenv("CI") != "" {
+			step = 1
+		}
+		for i := 0; i < len(cells); i += step {
 			damaged = append(damaged, example[:cells[i][0]]+"| - "+example[cells[i][1]:])
 		}
 		for i, text := range damaged {
