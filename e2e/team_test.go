@@ -272,3 +272,29 @@ func TestALoginIsOutOfAnAgentsReach(t *testing.T) {
 	c.operator.steer(append([]string{"principal", "revoke", "builder"}, c.where...)...).exits(0)
 	w.steer("status").exits(1).says("does not take the token")
 }
+
+func TestAGoalIsCheckedInItsOwnCloneAndSignedInAny(t *testing.T) {
+	longTeamTest(t)
+	lead := newGated(t, 0)
+	worker := newCrew(lead).join("builder")
+	worker.git("worktree", "add", "-q", "../side")
+	side := worker.in("../side")
+	side.steer("loop", "start", "mark", "--verify", "test -e marked", "--judge", "it reads well", "--rubric", "one word",
+		"--example", "README.md", "--threshold", "no more", "--owner", "mai").exits(0)
+
+	lead.write("marked", "not the work\n")
+	lead.steer("loop", "list").exits(0).says("mark")
+	lead.steer("loop", "check").exits(1).says("no loop is open")
+	lead.steer("loop", "check", "mark").exits(1).says("another clone")
+	lead.steer("loop", "status", "mark").says("is active") // though that worktree is not here
+	lead.lacks(".kybernetes/mark")
+
+	side.write("marked", "done\n")
+	side.steer("loop", "check").exits(0)
+	side.steer("loop", "close").exits(3)
+	lead.sign("approve").exits(0).says("+done")
+	side.steer("loop", "close").exits(0).says("completed")
+
+	worker.steer("loop", "start", "other", "--verify", "test -e other").exits(0)
+	lead.steer("loop", "close", "other", "--handback", "--reason", "its machine is gone").exits(0)
+}

@@ -47,6 +47,9 @@ func (r *run) lease(span string) (*loop.Lease, error) {
 func (h *Helm) Spawn(ctx context.Context, in Offspring) (*Status, error) {
 	parent, err := h.open(ctx, in.Parent)
 	if err == nil {
+		err = parent.notHere(ctx)
+	}
+	if err == nil {
 		err = parent.workable(ctx)
 	}
 	if err != nil {
@@ -135,6 +138,8 @@ func (h *Helm) Post(ctx context.Context, id string) (*Posting, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case r.elsewhere(ctx):
+		return nil, r.notHere(ctx)
 	case r.Origin.Checkout != h.here():
 		return nil, fault.Refuse("%s works in %s", r.id, r.checkout(ctx).Root).Next("run it there")
 	case r.Report != nil:

@@ -43,7 +43,7 @@ func (h *Helm) Converse(ctx context.Context, turn loop.Turn) (*Conversation, err
 		if err != nil {
 			return nil, err
 		}
-		if r.Open() && (id == h.Worker || h.Worker == "" && r.Lease == nil) {
+		if r.Open() && !r.elsewhere(ctx) && (id == h.Worker || h.Worker == "" && r.Lease == nil) {
 			c.loops = append(c.loops, r)
 		}
 	}

@@ -43,6 +43,7 @@ const (
 type listing struct {
 	ID       string `json:"id"`
 	Checkout string `json:"checkout"`
+	Clone    string `json:"clone,omitempty"`
 	Parent   string `json:"parent,omitempty"`
 	Open     bool   `json:"open"`
 }
@@ -52,7 +53,7 @@ func (h *Helm) roster(ctx context.Context) ([]listing, error) {
 	if h.Ledger == nil {
 		return nil, fault.Input("steer is not set up in this checkout").Next("steer install")
 	}
-	states, err := ledger.Fold(ctx, h.Ledger, "goals 1", rosterStream, func(all *[]listing, row ledger.Row) error {
+	states, err := ledger.Fold(ctx, h.Ledger, "goals 2", rosterStream, func(all *[]listing, row ledger.Row) error {
 		var l listing
 		err := json.Unmarshal(row.Extra, &l)
 		*all = append(slices.DeleteFunc(*all, func(other listing) bool { return other.ID == l.ID }), l)
@@ -85,7 +86,7 @@ func (h *Helm) load(ctx context.Context, id string) (*run, error) {
 }
 
 func (r *run) read(ctx context.Context) error {
-	states, err := ledger.Fold(ctx, r.h.Ledger, "loop 1", loop.Stream(r.id), func(f *folded, row ledger.Row) error {
+	states, err := ledger.Fold(ctx, r.h.Ledger, "loop 2", loop.Stream(r.id), func(f *folded, row ledger.Row) error {
 		f.Seq = row.Seq
 		return loop.Reduce(&f.Loop, row)
 	})
@@ -133,7 +134,7 @@ func (h *Helm) evident(ctx context.Context, goals []listing) (id string, err err
 	var here, elsewhere []string
 	for _, g := range goals {
 		switch {
-		case g.Parent != "":
+		case g.Parent != "" || h.Foreign(g.Clone):
 		case !g.Open:
 			id = g.ID
 		case g.Checkout == h.here():
@@ -143,7 +144,7 @@ func (h *Helm) evident(ctx context.Context, goals []listing) (id string, err err
 		}
 	}
 	if len(here) == 0 {
-		if here, err = h.Flying(ctx); err != nil {
+		if here, err = h.FlyingHere(ctx); err != nil {
 			return "", err
 		}
 		here = append(here, elsewhere...)
@@ -189,7 +190,7 @@ func (r *run) queue(by string, events ...loop.Event) error {
 		}
 		r.pending = append(r.pending, entry)
 		if r.Origin != nil && slices.Contains([]loop.Kind{loop.Start, loop.Rebind, loop.Complete, loop.Supersede}, e.Kind) {
-			l := listing{ID: r.id, Checkout: r.Origin.Checkout, Parent: cmp.Or(r.Lease, &loop.Lease{}).Parent, Open: r.Open()}
+			l := listing{ID: r.id, Checkout: r.Origin.Checkout, Clone: r.Origin.Clone, Parent: cmp.Or(r.Lease, &loop.Lease{}).Parent, Open: r.Open()}
 			r.pending = append(r.pending, ledger.Entry{Actor: r.h.Actor, Op: opListed, Path: rosterStream, Extra: l})
 		}
 	}
@@ -234,11 +235,14 @@ func (r *run) record(ctx context.Context, events ...loop.Event) error {
 	return r.commit(ctx, func(ledger.Expect) error { return r.do(events...) })
 }
 
-// checkout returns where the loop's work is, or nil if that is gone.
+// checkout returns where the loop's work is, or nil if that is gone or in another clone.
 func (r *run) checkout(ctx context.Context) *git.Repo {
 	if r.Origin == nil {
 		home, _, _ := r.h.Berth(ctx, r.id) // its rows have just been read
 		return home
+	}
+	if r.elsewhere(ctx) {
+		return nil
 	}
 	dir := filepath.Join(r.h.Repo.Main(), r.Origin.Checkout)
 	if dir == r.h.Repo.Root {
@@ -276,6 +280,7 @@ func (r *run) settle(ctx context.Context) error {
 	due := func() []loop.Event {
 		switch {
 		case !r.Open() || r.Unknown != "" || r.State == loop.Recovering || r.State == loop.Designing || r.State == loop.Blocked:
+		case r.elsewhere(ctx):
 		case r.Origin != nil && r.checkout(ctx) == nil:
 			return []loop.Event{{Kind: loop.Diverge}}
 		case !r.Overdue(time.Now()) || r.shipped(ctx):

@@ -31,6 +31,9 @@ func (h *Helm) Question(ctx context.Context, m *matter.Matter) (matter.Question,
 	if err != nil {
 		return matter.Question{}, err
 	}
+	if r.elsewhere(ctx) && r.WaitsFor() == loop.Cause(cause) {
+		return m.Question, nil // its own clone states it anew before it acts on the answer
+	}
 	return r.question(ctx, loop.Cause(cause))
 }
 

@@ -58,6 +58,9 @@ func (r *run) sensor(ctx context.Context) (*sensor, error) {
 
 // wholeSensor hashes all of the loop's checkout.
 func (r *run) wholeSensor(ctx context.Context) (*sensor, error) {
+	if err := r.notHere(ctx); err != nil {
+		return nil, err
+	}
 	checkout := r.checkout(ctx)
 	if checkout == nil {
 		return nil, fault.Refuse("the checkout of %s is gone", r.id).Next("steer loop resume %s", r.id)

@@ -39,7 +39,7 @@ func (h *Helm) vacancy(ctx context.Context, goal string) (*run, error) {
 		switch r, err := h.load(ctx, id); {
 		case err != nil || r.State == "":
 			return r, err
-		case !r.Open() || r.Origin == nil || r.Origin.Checkout != h.here() || r.Contract.Objective != goal:
+		case !r.Open() || r.Origin == nil || r.Origin.Checkout != h.here() || r.elsewhere(ctx) || r.Contract.Objective != goal:
 		case r.State == loop.Designing:
 			return r, nil
 		default:
@@ -108,6 +108,9 @@ func (h *Helm) ready(ctx context.Context, checkout *git.Repo, id string, c loop.
 		return start, nil, err
 	}
 	s.Origin = &loop.Origin{Checkout: h.place(checkout), Commit: head, Tree: s.tree, Pins: pins}
+	if s.Origin.Clone, err = h.Repo.CloneID(); err != nil {
+		return start, nil, err
+	}
 	start = loop.Event{Kind: loop.Start, Contract: &c, Origin: s.Origin}
 	if len(c.Lacks()) > 0 {
 		return start, nil, nil

@@ -112,6 +112,9 @@ func (h *Helm) Wait(ctx context.Context, in Pause) (*Status, error) {
 }
 
 func (r *run) probe(ctx context.Context, command string) (*check.Probed, error) {
+	if err := r.notHere(ctx); err != nil {
+		return nil, err
+	}
 	state := r.Loop
 	s, _, err := r.h.newSensor(ctx, r.checkout(ctx), &state)
 	if err != nil {
@@ -130,7 +133,7 @@ func (r *run) then() string {
 
 // wake is settle for the waits that take more than a look at the clock: for a verdict, and for an event with a probe.
 func (r *run) wake(ctx context.Context) error {
-	if err := r.settle(ctx); err != nil || !r.Waiting() || r.State == loop.Recovering {
+	if err := r.settle(ctx); err != nil || !r.Waiting() || r.State == loop.Recovering || r.elsewhere(ctx) {
 		return err
 	}
 	if r.Origin != nil && (r.Wait.For == loop.ForVerdict || r.Wait.For == loop.ForAmendment) {
@@ -197,7 +200,9 @@ func (h *Helm) Resume(ctx context.Context, in Resumption) (*Status, error) {
 	case r.State == loop.Recovering:
 		origin := *r.Origin
 		origin.Checkout = h.here()
-		err = r.record(ctx, loop.Event{Kind: loop.Rebind, Origin: &origin})
+		if err = r.notHere(ctx); err == nil {
+			err = r.record(ctx, loop.Event{Kind: loop.Rebind, Origin: &origin})
+		}
 	case r.WaitsFor() == loop.ForSuccessor:
 		err = r.record(ctx, loop.Event{Kind: loop.Succeed, Revision: in.Revision})
 	case !r.Waiting():

@@ -72,6 +72,7 @@ type Observation struct {
 // Origin is where a goal's loop began. A task's has none.
 type Origin struct {
 	Checkout string `json:"checkout"` // from the main one
+	Clone    string `json:"clone,omitempty"`
 	Commit   string `json:"commit,omitempty"`
 	Tree     string `json:"tree"`
 	Pins     Pins   `json:"pins"`

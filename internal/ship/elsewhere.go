@@ -29,10 +29,10 @@ const Members = "meta/steer/team"
 // errElsewhere means that the flight, and so the task's file that counts, is in another clone.
 var errElsewhere = errors.New("belongs to another clone")
 
-// foreign reports whether a flight of that clone is another's.
-func (p *Project) foreign(clone string) bool { return clone != "" && !p.Repo.IsClone(clone) }
+// Foreign reports whether work that began in that clone is another's.
+func (p *Project) Foreign(clone string) bool { return clone != "" && !p.Repo.IsClone(clone) }
 
-func (d *docket) elsewhere() bool { return d.rec.Flying && d.foreign(d.rec.flight.Clone) }
+func (d *docket) elsewhere() bool { return d.rec.Flying && d.Foreign(d.rec.flight.Clone) }
 
 // inThisCheckout reports whether the flight's files are the caller's.
 func (d *docket) inThisCheckout() bool { return !d.elsewhere() && d.home.Root == d.Repo.Root }
@@ -158,13 +158,13 @@ func (p *Project) Offer(ctx context.Context) error {
 
 // ours returns the ids of this clone's open flights, oldest first.
 func (p *Project) ours(marks map[string]*mark) []string {
-	return slices.DeleteFunc((&Board{marks: marks}).flying(), func(id string) bool { return p.foreign(marks[stream(id)].Clone) })
+	return slices.DeleteFunc((&Board{marks: marks}).flying(), func(id string) bool { return p.Foreign(marks[stream(id)].Clone) })
 }
 
 // receive fetches what it takes to show w, the last work, if another clone made
 // it. That clone's word on which files differ is not taken.
 func (d *docket) receive(ctx context.Context, w *work) (notes []string, err error) {
-	if len(d.rec.shared) == 0 && !d.foreign(d.rec.flight.Clone) {
+	if len(d.rec.shared) == 0 && !d.Foreign(d.rec.flight.Clone) {
 		return nil, nil
 	}
 	o, err := d.Objects(ctx)
@@ -172,7 +172,7 @@ func (d *docket) receive(ctx context.Context, w *work) (notes []string, err erro
 		return nil, err
 	}
 	for _, of := range slices.Compact([]uint64{d.rec.approved.Seq, d.rec.seen.Seq, d.rec.work.Seq}) {
-		if sent := d.rec.shared[of]; sent.ContentSHA256 != "" && d.foreign(sent.clone) {
+		if sent := d.rec.shared[of]; sent.ContentSHA256 != "" && d.Foreign(sent.clone) {
 			pack, err := d.Ledger.Body(ctx, sent.Row)
 			if err == nil {
 				err = o.Unpack(ctx, pack)
@@ -182,7 +182,7 @@ func (d *docket) receive(ctx context.Context, w *work) (notes []string, err erro
 			}
 		}
 	}
-	if !d.foreign(d.rec.flight.Clone) || d.rec.work.Seq < d.rec.started.Seq {
+	if !d.Foreign(d.rec.flight.Clone) || d.rec.work.Seq < d.rec.started.Seq {
 		return nil, nil
 	}
 	if sent := d.rec.shared[d.rec.work.Seq]; sent.ContentSHA256 == "" && !o.Has(ctx, w.Tree) {
@@ -206,7 +206,7 @@ type sent struct {
 // unmerged lists the tasks that another clone has finished, and whose change this checkout lacks.
 func (p *Project) unmerged(b *Board) (ids []string) {
 	for _, c := range b.Tasks {
-		if m := b.marks[stream(c.ID)]; m != nil && c.Status == task.Done && !c.settled && !c.Unbacked && p.foreign(m.Clone) {
+		if m := b.marks[stream(c.ID)]; m != nil && c.Status == task.Done && !c.settled && !c.Unbacked && p.Foreign(m.Clone) {
 			ids = append(ids, c.ID)
 		}
 	}

@@ -134,7 +134,7 @@ func (p *Project) Start(ctx context.Context, id string) (*Started, error) {
 		return nil, err
 	}
 	// What an earlier pass committed here is still the task's, and must be reviewed.
-	if last := d.rec.flight; d.rec.started.Seq > 0 && !last.Shipped && !p.foreign(last.Clone) && d.rec.cameBack.After(time.Unix(0, d.rec.started.Time)) && last.Base != f.Base {
+	if last := d.rec.flight; d.rec.started.Seq > 0 && !last.Shipped && !p.Foreign(last.Clone) && d.rec.cameBack.After(time.Unix(0, d.rec.started.Time)) && last.Base != f.Base {
 		if committed, err := d.home.CommittedBy(ctx, last.Base, d.rec.cameBack); err != nil {
 			return nil, err
 		} else if committed {

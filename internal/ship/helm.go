@@ -26,6 +26,12 @@ func (p *Project) TaskID(name string) string {
 	return name
 }
 
+// FlyingHere is Flying without the tasks of other clones.
+func (p *Project) FlyingHere(ctx context.Context) ([]string, error) {
+	marks, err := p.marks(ctx)
+	return p.ours(marks), err
+}
+
 // Shipped returns the task of a caller who is a shipped agent, or "".
 func (p *Project) Shipped() string {
 	if !p.lent() {
@@ -34,13 +40,16 @@ func (p *Project) Shipped() string {
 	return filepath.Base(filepath.Dir(p.Caller.Root))
 }
 
-// Berth returns the checkout of a task's last flight, and whether steer ship drives it. It reads no policy.
+// Berth returns the checkout of a task's last flight, nil if that is another clone's, and whether steer ship drives it. It reads no policy.
 func (p *Project) Berth(ctx context.Context, id string) (home *git.Repo, shipped bool, err error) {
 	d := &docket{Project: p, id: id, home: p.Repo}
 	for row, err := range p.Ledger.Stream(ctx, stream(id), 0) {
 		if err := cmp.Or(err, d.rec.reduce(row)); err != nil {
 			return nil, false, err
 		}
+	}
+	if p.Foreign(d.rec.flight.Clone) {
+		return nil, d.rec.flight.Shipped, nil
 	}
 	err = d.findHome(ctx)
 	return d.home, d.rec.flight.Shipped, err
@@ -87,6 +96,9 @@ func Reading(found *evidence.Evidence, problems int) *loop.Reading {
 
 // publishPair renders the task's loop. The record stands whether or not that works.
 func (d *docket) publishPair() {
+	if d.Foreign(d.rec.flight.Clone) {
+		return
+	}
 	edited, err := pair.Publish(d.home, d.id, &d.loop, d.loopVersion)
 	for _, name := range edited {
 		d.remark("steer: %s", pair.Notice(name))

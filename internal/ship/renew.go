@@ -41,7 +41,7 @@ func (d *docket) reopen(ctx context.Context, base string) error {
 
 // renewalBase returns the commit that the accepted change was made on, or the nearest thing to it.
 func (d *docket) renewalBase(ctx context.Context, named string, accepted *verdict.Statement) (string, error) {
-	if named == "" && d.rec.approved.Seq > 0 && !d.foreign(d.rec.flight.Clone) {
+	if named == "" && d.rec.approved.Seq > 0 && !d.Foreign(d.rec.flight.Clone) {
 		last, err := body[work](ctx, d.Ledger, d.rec.work)
 		if err != nil {
 			return "", err
