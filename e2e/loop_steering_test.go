@@ -330,3 +330,36 @@ func TestATaskInFlightHasTheSameGovernor(t *testing.T) {
 	w.steer("task", "handback", "list-1", "--reason", "no such line").exits(0)
 	w.holds(page, "superseded", "no such line")
 }
+
+func TestALoopThroughMCP(t *testing.T) {
+	w := pressed(t)
+	c := w.mcpClient()
+	c.call("loop", arguments{"action": "start", "text": goal, "verify": "sh check.sh a"}).says("count is active", "seen to fail")
+	c.call("status", nil).says("count is active")
+	c.call("loop", arguments{"action": "check"}).says("left: 1", "stay:")
+	c.call("loop", arguments{"action": "close"}).says("no passing evidence")
+	w.write("a/n", "3\n")
+	c.call("loop", arguments{"action": "check"}).says("DONE is verified")
+	c.call("loop", arguments{"action": "close"}).says("count is completed")
+}
+
+func TestAConfinedAgentIsGovernedOverItsSocket(t *testing.T) {
+	onlyInCI(t)
+	t.Parallel()
+	w := newGated(t, 1)
+	const repeat = `for event in Pre Post Pre Post Pre Post; do
+		printf '{"session_id":"one","hook_event_name":"%sToolUse","tool_name":"Bash","tool_input":{"command":"%s"}}' $event "ls" | steer hook
+	done`
+	w.steer("ship", taskID(1), "--agent-cmd", `steer loop check; steer loop start mine --verify false; steer loop wait --for 1h; `+repeat+`; `+agent).exits(3).
+		says("TASK-LIST-001 is active", "the one task in its brief", "steer task handback", "(S1)", "gate 1")
+	w.steer("agent", "--", "sh", "-c", `steer loop start count --verify "test -f made" && ! echo forged >`+control+` && touch made && steer loop check && steer loop close`).
+		exits(0).says("count is completed")
+}
+
+func TestChecksAtOnceAreAllCounted(t *testing.T) {
+	w := pressed(t)
+	w.count().exits(0)
+	w.run(w.command("sh", "-c", "for n in 1 2 3 4; do steer loop check & done; wait")).neverSays("edited by hand", "not up to date")
+	w.loop("status").says("4 checks with no new best")
+	w.holds(control, "**Checks:** 4,")
+}

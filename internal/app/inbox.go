@@ -8,6 +8,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/govern"
+	"steersman/internal/helm"
 	"steersman/internal/matter"
 	"steersman/internal/policy"
 	"steersman/internal/ship"
@@ -23,6 +24,7 @@ type Status struct {
 	Installed bool         `json:"installed"`
 	Policy    PolicyStatus `json:"policy"`
 	Team      string       `json:"team,omitempty"` // the node that keeps the ledger
+	Loops     []helm.Goal  `json:"loops"`
 }
 
 // PolicyStatus is the policy's part of it.
@@ -41,7 +43,10 @@ var ReadStatus = onProject("status", Anyone, func(ctx context.Context, p *ship.P
 	f := p.Policy
 	status := &Status{overview, f.Adopted && p.Ledger != nil, PolicyStatus{
 		Version: len(f.Chain), Approvers: len(f.Approvers), Waiting: f.Waiting(), Replaced: f.Chain.Replaced(),
-	}, p.Team}
+	}, p.Team, nil}
+	if err == nil {
+		status.Loops, err = helmOf(p).Goals(ctx)
+	}
 	if f.Fault != nil {
 		status.Policy.Fault = f.Fault.Error()
 	}

@@ -35,7 +35,10 @@ func showStatus(p *page, s *app.Status) {
 		p.line("Team: %s", s.Team)
 	}
 	showPolicy(p, s)
-	var flying, unbacked [][]string
+	var flying, loops, unbacked [][]string
+	for _, l := range s.Loops {
+		loops = append(loops, []string{"  " + l.ID, string(l.State), l.Next})
+	}
 	for _, f := range s.InFlight {
 		flying = append(flying, []string{"  " + f.ID, string(f.Status), f.Next})
 	}
@@ -44,6 +47,7 @@ func showStatus(p *page, s *app.Status) {
 	}
 	p.section("Waiting for a human (steer review)", inboxRows(s.Inbox))
 	p.section("In flight", flying)
+	p.section("Open loops", loops)
 	p.section("Unbacked", unbacked)
 	if s.Next != nil {
 		p.section("Next", [][]string{{"  " + s.Next.ID, s.Next.Title}})

@@ -13,6 +13,7 @@ import (
 	"steersman/internal/ledger"
 	"steersman/internal/loop"
 	"steersman/internal/matter"
+	"steersman/internal/secret"
 	"steersman/internal/text"
 	"steersman/internal/verdict"
 )
@@ -83,7 +84,7 @@ func (r *run) question(ctx context.Context, cause loop.Cause) (q matter.Question
 		changes, listErr := edits(ctx, s.o, from, to)
 		patch, err = "The change is too long to show here; read it in the checkout. It touches:\n"+fmt.Sprintf("%.*s", mostShown/4, strings.Join(slices.Sorted(maps.Keys(changes)), "\n")), listErr
 	}
-	q.Text = strings.ToValidUTF8(b.String()+"\n"+patch, "\uFFFD")
+	q.Text = strings.ToValidUTF8(b.String()+"\n"+secret.Redact(patch), "\uFFFD")
 	return q, err
 }
 

@@ -19,6 +19,7 @@ import (
 	"steersman/internal/git"
 	"steersman/internal/loop"
 	"steersman/internal/sandbox"
+	"steersman/internal/secret"
 )
 
 const (
@@ -226,11 +227,12 @@ func (s *sensor) sense(ctx context.Context, baseline bool) (*sighting, error) {
 }
 
 func (seen *sighting) add(command string, t trial) {
+	t.Cause = fmt.Sprintf("%.400s", secret.Redact(t.Cause)) // it may quote output, and stands in the ledger
 	seen.Criteria, seen.evidence = append(seen.Criteria, loop.Finding{Command: command, Result: t.Result}), append(seen.evidence, t.Evidence)
 	seen.Value, seen.Rough, seen.Sandbox = cmp.Or(seen.Value, t.value), seen.Rough || t.rough, t.Sandbox
 	seen.Failing = first(append(seen.Failing, names(t.Failed)...), fewNames)
 	if seen.Result == evidence.Pass || seen.Result == evidence.Fail && t.Result == evidence.Inconclusive {
-		seen.Result, seen.Cause, seen.Log = t.Result, hide(t.Cause), t.Log
+		seen.Result, seen.Cause, seen.Log = t.Result, t.Cause, t.Log
 		if t.Result != evidence.Pass {
 			seen.output = strings.TrimSpace(report.Gist(t.Output) + "\n" + sandbox.Explain(t.Denials))
 		}
@@ -240,14 +242,6 @@ func (seen *sighting) add(command string, t trial) {
 	} else if seen.Gap != nil {
 		*seen.Gap += t.gap
 	}
-}
-
-// hide keeps a cause that quotes a command's output fit for the ledger.
-func hide(cause string) string {
-	if loop.Words("", fmt.Sprintf("%.1000s", cause)) != nil {
-		return "its output seems to hold a secret, and is not repeated here"
-	}
-	return fmt.Sprintf("%.400s", cause)
 }
 
 // confirm says whether a command's pass counts: the command has been seen to

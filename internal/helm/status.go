@@ -162,6 +162,31 @@ func (h *Helm) ids(ctx context.Context, all bool) (ids []string, err error) {
 	return append(ids, flying...), err
 }
 
+// Goal is an open loop that has no task, in a line.
+type Goal struct {
+	ID        string     `json:"id"`
+	State     loop.State `json:"state"`
+	Objective string     `json:"objective"`
+	Next      string     `json:"next"`
+}
+
+// Goals returns them. It writes nothing.
+func (h *Helm) Goals(ctx context.Context) ([]Goal, error) {
+	goals := []Goal{}
+	if h.Ledger == nil || h.Shipped() != "" {
+		return goals, nil
+	}
+	listed, err := h.roster(ctx)
+	for _, g := range slices.DeleteFunc(listed, func(g listing) bool { return !g.Open }) {
+		r, err := h.load(ctx, g.ID)
+		if err != nil {
+			return nil, err
+		}
+		goals = append(goals, Goal{r.id, r.State, r.Contract.Objective, r.Advise(r.id, time.Now()).Next})
+	}
+	return goals, err
+}
+
 // List returns loops with their past. It writes nothing.
 func (h *Helm) List(ctx context.Context, all bool) ([]*Listed, error) {
 	list := []*Listed{}

@@ -11,6 +11,7 @@ import (
 	"steersman/internal/evidence"
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
+	"steersman/internal/helm"
 	"steersman/internal/policy"
 	"steersman/internal/rubric"
 	"steersman/internal/ship"
@@ -57,6 +58,7 @@ func showStatus(c *call, s *app.Status) {
 		c.line("warning: %s", s.Policy.Fault)
 	}
 	few(c, "In flight", s.InFlight, fewItems, func(f ship.Flight) string { return cardLine(f.Card) + "; next: " + f.Next })
+	few(c, "Open loops", s.Loops, fewItems, func(l helm.Goal) string { return l.ID + " is " + string(l.State) + ": " + l.Objective })
 	few(c, "Waiting for a human", s.Inbox, fewItems, func(f ship.Flight) string { return cardLine(f.Card) + "; awaits " + f.Awaits() })
 	few(c, "Unbacked", s.Unbacked, fewItems, func(card ship.Card) string { return card.ID + ": " + card.Note })
 	showProblems(c, s.Problems)
