@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"steersman/internal/ledger"
+	"steersman/internal/ledger/remote"
 )
 
 // A member's own steer keeps these rules. Here the node is asked without it.
@@ -91,4 +93,38 @@ func TestATokenGetsNoMoreFromTheLedgersRoutes(t *testing.T) {
 	member.steer("recall", "reviews").neverSays("weekly")
 	member.steer("memory", "verify").exits(0)
 	c.operator.run(c.operator.command("grep", "-rq", "are weekly", filepath.Join(c.operator.dir, "store"))).exits(1)
+}
+
+func TestAReviewerTakesNoCloneAtItsWordOnWhatChanged(t *testing.T) {
+	longTeamTest(t)
+	lead := newGated(t, 2)
+	c := newCrew(lead)
+	worker := c.join("builder")
+	worker.steer("ship", taskID(1), "--agent-cmd", agent+`; mkdir -p deep/er; mv README.md deep/er/; chmod +x run-tests.sh; printf '\0\1' >blob; echo More. >>`+taskFile(2)).exits(3)
+	lead.steer("review", taskID(1)).exits(0).says("rename to deep/er/README.md", "new mode 100755", "binary files", "+More.")
+
+	// The last rows again, with one file left out of the list that a verdict would sign.
+	ctx := t.Context()
+	l, err := remote.Open(ctx, remote.Config{
+		URL: c.node.URL, Token: c.token("forger", "member"), HTTP: c.front.Client(), ID: rand.Text(), Checkpoint: filepath.Join(t.TempDir(), "seen"), Patience: remote.Patience,
+	})
+	must(t, err)
+	var again []ledger.Entry
+	for row, err := range l.Stream(ctx, "meta/workflow/"+taskID(1)+".json", 0) {
+		must(t, err)
+		body, err := l.Body(ctx, row)
+		must(t, err)
+		if row.Op == "work_submitted" {
+			var work map[string]any
+			must(t, json.Unmarshal(body, &work))
+			work["files"], again = work["files"].([]any)[1:], nil
+			body, err = json.Marshal(work)
+			must(t, err)
+		}
+		again = append(again, ledger.Entry{Actor: row.Actor, Op: row.Op, Path: row.Path, Extra: row.Extra, Body: body})
+	}
+	_, err = l.Append(ctx, nil, again...)
+	must(t, err)
+	lead.atTerminal(nil, "approve", taskID(1)).exits(1).says("are not those in which its trees differ")
+	lead.sign("reject", taskID(1), "--reason", "its rows do not add up").exits(0)
 }
