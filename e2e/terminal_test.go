@@ -23,6 +23,30 @@ func (w *world) atTerminal(dialogue []string, args ...string) result {
 // converse also returns the part of the dialogue that was not reached.
 func (w *world) converse(cmd *exec.Cmd, dialogue []string) (result, []string) {
 	w.t.Helper()
+	r := w.answering(cmd, func(unread string) (answer string, ok bool) {
+		if ok = len(dialogue) > 0 && strings.Contains(unread, dialogue[0]); ok {
+			answer, dialogue = dialogue[1], dialogue[2:]
+		}
+		return answer, ok
+	})
+	return r, dialogue
+}
+
+// agreeing is a person who says yes to every question, and gives the passphrase.
+func (w *world) agreeing(cmd *exec.Cmd) result {
+	w.t.Helper()
+	return w.answering(cmd, func(unread string) (string, bool) {
+		prompt := unread[strings.LastIndex(unread, "\n")+1:]
+		if strings.Contains(prompt, "?") {
+			return "y", strings.HasSuffix(prompt, "] ") || strings.HasSuffix(prompt, ": ")
+		}
+		return passphrase, strings.HasSuffix(prompt, ": ") && (strings.Contains(prompt, "assphrase") || strings.Contains(prompt, "again"))
+	})
+}
+
+// answering runs cmd on a pseudo-terminal, and types what reply makes of the text since its last answer.
+func (w *world) answering(cmd *exec.Cmd, reply func(unread string) (string, bool)) result {
+	w.t.Helper()
 	tty, err := pty.Start(cmd)
 	must(w.t, err)
 	defer func() { _ = tty.Close() }()
@@ -32,19 +56,17 @@ func (w *world) converse(cmd *exec.Cmd, dialogue []string) (result, []string) {
 
 	var screen string
 	buf := make([]byte, 4096)
-	for seen := 0; ; {
-		n, err := tty.Read(buf)
+	for seen := 0; err == nil; {
+		var n int
+		n, err = tty.Read(buf)
 		screen += string(buf[:n])
-		if len(dialogue) > 0 && strings.Contains(screen[seen:], dialogue[0]) {
-			_, err = tty.WriteString(dialogue[1] + "\n")
-			dialogue, seen = dialogue[2:], len(screen)
-		}
-		if err != nil {
-			break
+		if answer, ok := reply(screen[seen:]); ok {
+			_, err = tty.WriteString(answer + "\n")
+			seen = len(screen)
 		}
 	}
 	_ = cmd.Wait() // the exit code is in the result
-	return result{w.t, cmd.Args, cmd.ProcessState.ExitCode(), strings.ReplaceAll(screen, "\r\n", "\n"), ""}, dialogue
+	return result{w.t, cmd.Args, cmd.ProcessState.ExitCode(), strings.ReplaceAll(screen, "\r\n", "\n"), ""}
 }
 
 func TestHelpAndBadUsage(t *testing.T) {
