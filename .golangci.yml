@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [browser]
 linters:
   default: standard
   enable: [copyloopvar, depguard, errorlint, gocritic, intrange, misspell, nolintlint, revive, unconvert, unparam, usetesting, wastedassign]
@@ -12,149 +14,87 @@ linters:
         operations:
           list-mode: lax
           files: ["**/internal/app/**"]
-          deny:
-            - {pkg: steersman/internal/cli, desc: it is in a higher layer}
-            - {pkg: steersman/internal/hook, desc: it is in a higher layer}
-            - {pkg: steersman/internal/mcp, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govd, desc: it is in a higher layer}
+          deny: &higher [{pkg: steersman/internal, desc: it is in a higher layer or in none}]
+          allow: [
+            steersman/internal/app, steersman/internal/ship, steersman/internal/helm, steersman/internal/team,
+            steersman/internal/verify, steersman/internal/install, steersman/internal/fleet, steersman/internal/cluster,
+            steersman/internal/pipeline, steersman/internal/demo, steersman/internal/task, steersman/internal/receipt,
+            steersman/internal/tracker, steersman/internal/guard, steersman/internal/govern, steersman/internal/skill,
+            steersman/internal/vietnam, steersman/internal/recall, steersman/internal/automation, steersman/internal/release,
+            steersman/internal/learn, steersman/internal/loop, steersman/internal/check, steersman/internal/memory,
+            steersman/internal/agent, steersman/internal/chip, steersman/internal/perk, steersman/internal/exod,
+            steersman/internal/policy, steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter,
+            steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox,
+            steersman/internal/verdict, steersman/internal/git, steersman/internal/fault, steersman/internal/disk,
+            steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
         drivers:
           list-mode: lax
-          files: ["**/internal/{ship,verify,install,fleet,pipeline,demo}/**"]
-          deny:
-            - {pkg: steersman/internal/cli, desc: it is in a higher layer}
-            - {pkg: steersman/internal/hook, desc: it is in a higher layer}
-            - {pkg: steersman/internal/mcp, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govd, desc: it is in a higher layer}
-            - {pkg: steersman/internal/app, desc: it is in a higher layer}
+          files: ["**/internal/{ship,helm,team,verify,install,fleet,cluster,pipeline,demo}/**"]
+          deny: *higher
+          allow: [
+            steersman/internal/ship, steersman/internal/helm, steersman/internal/team, steersman/internal/verify,
+            steersman/internal/install, steersman/internal/fleet, steersman/internal/cluster, steersman/internal/pipeline,
+            steersman/internal/demo, steersman/internal/task, steersman/internal/receipt, steersman/internal/tracker,
+            steersman/internal/guard, steersman/internal/govern, steersman/internal/skill, steersman/internal/vietnam,
+            steersman/internal/recall, steersman/internal/automation, steersman/internal/release, steersman/internal/learn,
+            steersman/internal/loop, steersman/internal/check, steersman/internal/memory, steersman/internal/agent,
+            steersman/internal/chip, steersman/internal/perk, steersman/internal/exod, steersman/internal/policy,
+            steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter, steersman/internal/constraint,
+            steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict,
+            steersman/internal/git, steersman/internal/fault, steersman/internal/disk, steersman/internal/text,
+            steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
         nouns:
           list-mode: lax
-          files: ["**/internal/{task,receipt,tracker,guard,govern}/**"]
-          deny:
-            - {pkg: steersman/internal/cli, desc: it is in a higher layer}
-            - {pkg: steersman/internal/hook, desc: it is in a higher layer}
-            - {pkg: steersman/internal/mcp, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govd, desc: it is in a higher layer}
-            - {pkg: steersman/internal/app, desc: it is in a higher layer}
-            - {pkg: steersman/internal/ship, desc: it is in a higher layer}
-            - {pkg: steersman/internal/verify, desc: it is in a higher layer}
-            - {pkg: steersman/internal/install, desc: it is in a higher layer}
-            - {pkg: steersman/internal/fleet, desc: it is in a higher layer}
-            - {pkg: steersman/internal/pipeline, desc: it is in a higher layer}
-            - {pkg: steersman/internal/demo, desc: it is in a higher layer}
+          files: ["**/internal/{task,receipt,tracker,guard,govern,skill,vietnam,recall,automation,release,learn}/**"]
+          deny: *higher
+          allow: [
+            steersman/internal/task, steersman/internal/receipt, steersman/internal/tracker, steersman/internal/guard,
+            steersman/internal/govern, steersman/internal/skill, steersman/internal/vietnam, steersman/internal/recall,
+            steersman/internal/automation, steersman/internal/release, steersman/internal/learn, steersman/internal/loop,
+            steersman/internal/check, steersman/internal/memory, steersman/internal/agent, steersman/internal/chip,
+            steersman/internal/perk, steersman/internal/exod, steersman/internal/policy, steersman/internal/evidence,
+            steersman/internal/rubric, steersman/internal/matter, steersman/internal/constraint, steersman/internal/ledger,
+            steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict, steersman/internal/git,
+            steersman/internal/fault, steersman/internal/disk, steersman/internal/text, steersman/internal/home,
+            steersman/internal/secret, steersman/internal/progress]
         engines:
           list-mode: lax
           files: ["**/internal/{loop,check,memory,agent,chip,perk,exod}/**"]
-          deny:
-            - {pkg: steersman/internal/cli, desc: it is in a higher layer}
-            - {pkg: steersman/internal/hook, desc: it is in a higher layer}
-            - {pkg: steersman/internal/mcp, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govd, desc: it is in a higher layer}
-            - {pkg: steersman/internal/app, desc: it is in a higher layer}
-            - {pkg: steersman/internal/ship, desc: it is in a higher layer}
-            - {pkg: steersman/internal/verify, desc: it is in a higher layer}
-            - {pkg: steersman/internal/install, desc: it is in a higher layer}
-            - {pkg: steersman/internal/fleet, desc: it is in a higher layer}
-            - {pkg: steersman/internal/pipeline, desc: it is in a higher layer}
-            - {pkg: steersman/internal/demo, desc: it is in a higher layer}
-            - {pkg: steersman/internal/task, desc: it is in a higher layer}
-            - {pkg: steersman/internal/receipt, desc: it is in a higher layer}
-            - {pkg: steersman/internal/tracker, desc: it is in a higher layer}
-            - {pkg: steersman/internal/guard, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govern, desc: it is in a higher layer}
+          deny: *higher
+          allow: [
+            steersman/internal/loop, steersman/internal/check, steersman/internal/memory, steersman/internal/agent,
+            steersman/internal/chip, steersman/internal/perk, steersman/internal/exod, steersman/internal/policy,
+            steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter, steersman/internal/constraint,
+            steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict,
+            steersman/internal/git, steersman/internal/fault, steersman/internal/disk, steersman/internal/text,
+            steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
         rules:
           list-mode: lax
-          files: ["**/internal/{policy,evidence,rubric}/**"]
-          deny:
-            - {pkg: steersman/internal/cli, desc: it is in a higher layer}
-            - {pkg: steersman/internal/hook, desc: it is in a higher layer}
-            - {pkg: steersman/internal/mcp, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govd, desc: it is in a higher layer}
-            - {pkg: steersman/internal/app, desc: it is in a higher layer}
-            - {pkg: steersman/internal/ship, desc: it is in a higher layer}
-            - {pkg: steersman/internal/verify, desc: it is in a higher layer}
-            - {pkg: steersman/internal/install, desc: it is in a higher layer}
-            - {pkg: steersman/internal/fleet, desc: it is in a higher layer}
-            - {pkg: steersman/internal/pipeline, desc: it is in a higher layer}
-            - {pkg: steersman/internal/demo, desc: it is in a higher layer}
-            - {pkg: steersman/internal/task, desc: it is in a higher layer}
-            - {pkg: steersman/internal/receipt, desc: it is in a higher layer}
-            - {pkg: steersman/internal/tracker, desc: it is in a higher layer}
-            - {pkg: steersman/internal/guard, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govern, desc: it is in a higher layer}
-            - {pkg: steersman/internal/loop, desc: it is in a higher layer}
-            - {pkg: steersman/internal/check, desc: it is in a higher layer}
-            - {pkg: steersman/internal/memory, desc: it is in a higher layer}
-            - {pkg: steersman/internal/agent, desc: it is in a higher layer}
-            - {pkg: steersman/internal/chip, desc: it is in a higher layer}
-            - {pkg: steersman/internal/perk, desc: it is in a higher layer}
-            - {pkg: steersman/internal/exod, desc: it is in a higher layer}
+          files: ["**/internal/{policy,evidence,rubric,matter,constraint}/**"]
+          deny: *higher
+          allow: [
+            steersman/internal/policy, steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter,
+            steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox,
+            steersman/internal/verdict, steersman/internal/git, steersman/internal/fault, steersman/internal/disk,
+            steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
         foundations:
           list-mode: lax
-          files: ["**/internal/{ledger,sandbox,verdict,git}/**"]
-          deny:
-            - {pkg: steersman/internal/cli, desc: it is in a higher layer}
-            - {pkg: steersman/internal/hook, desc: it is in a higher layer}
-            - {pkg: steersman/internal/mcp, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govd, desc: it is in a higher layer}
-            - {pkg: steersman/internal/app, desc: it is in a higher layer}
-            - {pkg: steersman/internal/ship, desc: it is in a higher layer}
-            - {pkg: steersman/internal/verify, desc: it is in a higher layer}
-            - {pkg: steersman/internal/install, desc: it is in a higher layer}
-            - {pkg: steersman/internal/fleet, desc: it is in a higher layer}
-            - {pkg: steersman/internal/pipeline, desc: it is in a higher layer}
-            - {pkg: steersman/internal/demo, desc: it is in a higher layer}
-            - {pkg: steersman/internal/task, desc: it is in a higher layer}
-            - {pkg: steersman/internal/receipt, desc: it is in a higher layer}
-            - {pkg: steersman/internal/tracker, desc: it is in a higher layer}
-            - {pkg: steersman/internal/guard, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govern, desc: it is in a higher layer}
-            - {pkg: steersman/internal/loop, desc: it is in a higher layer}
-            - {pkg: steersman/internal/check, desc: it is in a higher layer}
-            - {pkg: steersman/internal/memory, desc: it is in a higher layer}
-            - {pkg: steersman/internal/agent, desc: it is in a higher layer}
-            - {pkg: steersman/internal/chip, desc: it is in a higher layer}
-            - {pkg: steersman/internal/perk, desc: it is in a higher layer}
-            - {pkg: steersman/internal/exod, desc: it is in a higher layer}
-            - {pkg: steersman/internal/policy, desc: it is in a higher layer}
-            - {pkg: steersman/internal/evidence, desc: it is in a higher layer}
-            - {pkg: steersman/internal/rubric, desc: it is in a higher layer}
+          files: ["**/internal/{ledger,postgres,sandbox,verdict,git}/**"]
+          deny: *higher
+          allow: [
+            steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict,
+            steersman/internal/git, steersman/internal/fault, steersman/internal/disk, steersman/internal/text,
+            steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
         plumbing:
           list-mode: lax
-          files: ["**/internal/{fault,disk,text,home,secret}/**"]
-          deny:
-            - {pkg: steersman/internal/cli, desc: it is in a higher layer}
-            - {pkg: steersman/internal/hook, desc: it is in a higher layer}
-            - {pkg: steersman/internal/mcp, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govd, desc: it is in a higher layer}
-            - {pkg: steersman/internal/app, desc: it is in a higher layer}
-            - {pkg: steersman/internal/ship, desc: it is in a higher layer}
-            - {pkg: steersman/internal/verify, desc: it is in a higher layer}
-            - {pkg: steersman/internal/install, desc: it is in a higher layer}
-            - {pkg: steersman/internal/fleet, desc: it is in a higher layer}
-            - {pkg: steersman/internal/pipeline, desc: it is in a higher layer}
-            - {pkg: steersman/internal/demo, desc: it is in a higher layer}
-            - {pkg: steersman/internal/task, desc: it is in a higher layer}
-            - {pkg: steersman/internal/receipt, desc: it is in a higher layer}
-            - {pkg: steersman/internal/tracker, desc: it is in a higher layer}
-            - {pkg: steersman/internal/guard, desc: it is in a higher layer}
-            - {pkg: steersman/internal/govern, desc: it is in a higher layer}
-            - {pkg: steersman/internal/loop, desc: it is in a higher layer}
-            - {pkg: steersman/internal/check, desc: it is in a higher layer}
-            - {pkg: steersman/internal/memory, desc: it is in a higher layer}
-            - {pkg: steersman/internal/agent, desc: it is in a higher layer}
-            - {pkg: steersman/internal/chip, desc: it is in a higher layer}
-            - {pkg: steersman/internal/perk, desc: it is in a higher layer}
-            - {pkg: steersman/internal/exod, desc: it is in a higher layer}
-            - {pkg: steersman/internal/policy, desc: it is in a higher layer}
-            - {pkg: steersman/internal/evidence, desc: it is in a higher layer}
-            - {pkg: steersman/internal/rubric, desc: it is in a higher layer}
-            - {pkg: steersman/internal/ledger, desc: it is in a higher layer}
-            - {pkg: steersman/internal/sandbox, desc: it is in a higher layer}
-            - {pkg: steersman/internal/verdict, desc: it is in a higher layer}
-            - {pkg: steersman/internal/git, desc: it is in a higher layer}
+          files: ["**/internal/{fault,disk,text,home,secret,progress}/**"]
+          deny: *higher
+          allow: [
+            steersman/internal/fault, steersman/internal/disk, steersman/internal/text, steersman/internal/home,
+            steersman/internal/secret, steersman/internal/progress]
         processes:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/sandbox/**", "!**/internal/git/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/sandbox/**", "!**/internal/git/**", "!**/pgtest/**", "!$test"]
           deny: [{pkg: os/exec, desc: start processes with sandbox.Run}]
 formatters:
   enable: [gofmt, goimports]
