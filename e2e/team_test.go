@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -187,6 +188,17 @@ func TestANodeThatIsAwayOrRestoredLosesNothingSilently(t *testing.T) {
 	w := newProject(t, 1)
 	c := newCrew(w)
 
+	// The node goes just as the agent hands in its work.
+	c.behind.Store(new(http.HandlerFunc(func(to http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("work_submitted")) {
+			to.WriteHeader(http.StatusNotFound)
+			return
+		}
+		c.forward(to, r)
+	})))
+	w.steer("ship", "--agent-cmd", agent).exits(4)
+
 	var appends atomic.Int32
 	c.behind.Store(new(http.HandlerFunc(func(to http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/append") && appends.Add(1)%2 == 1 { // it is done, and the reply is lost
@@ -196,7 +208,7 @@ func TestANodeThatIsAwayOrRestoredLosesNothingSilently(t *testing.T) {
 		c.forward(to, r)
 	})))
 	w.putMemory("memories/facts/a.md", "Once.").exits(0)
-	w.steer("ship", "--agent-cmd", agent).exits(3).says("gate 1")
+	w.steer("ship", "--agent-cmd", `git apply "$(grep -o '/[^ ]*[.]patch' | head -1)"`).exits(3).says("gate 1")
 	var history struct{ Rows []struct{ Op string } }
 	if w.steer("memory", "history", "memories/facts/a.md", "--json").decode(&history); len(history.Rows) != 1 {
 		t.Fatal(history)
