@@ -55,6 +55,32 @@ func TestTeamOperatorSetsUpBacksUpAndRestores(t *testing.T) {
 	n.claim(early, claimOf("team/free")).exits(403).says("acl_revoked")
 }
 
+func TestTeamNodeKeepsItsPasswordFromSteps(t *testing.T) {
+	t.Parallel()
+	slow(t)
+	w := newRepo(t, nil)
+	w.needsNamespaces()
+	url := strings.Replace(pgtest.URL(t), "steer@", "steer:hunter2@", 1)
+	// Inside a sandbox the level is landlock, as in most containers.
+	w.steer("sandbox", "--", "steer", "serve", "--listen", "127.0.0.1:0", "--database", url).exits(1).says("password is in it")
+}
+
+func TestTenantsHaveTheirOwnCredentialsAndCargo(t *testing.T) {
+	t.Parallel()
+	slow(t)
+	w := newWorld(t).with("STEER_DATABASE_URL=" + pgtest.URL(t))
+	w.needsNamespaces()
+	a, b := w.newPrincipal("ci", "--tenant", "a"), w.newPrincipal("ci", "--tenant", "b")
+	w.write("vault.json", `{"a/deploy-key": "12345", "deploy-key": "of nobody"}`)
+	must(t, os.Chmod(w.path("vault.json"), 0o600))
+	w.write("cargo/a/in", "the cargo of a")
+	n := w.serveNode("--chip", fixtureChip(t), "--vault", "vault.json", "--cargo", "cargo")
+	n.runs(a, "probe", "vault").exits(0).says("5 characters")
+	n.runs(b, "probe", "vault").exits(1).says("vault:")
+	n.runs(a, "probe", "cargo", "--cargo", "rw").exits(0).says("the cargo of a")
+	n.runs(b, "probe", "cargo", "--cargo", "rw").exits(1).neverSays("the cargo of a")
+}
+
 func TestTeamApprovesADestructiveRunAndNeverRepeatsIt(t *testing.T) {
 	longTeamTest(t)
 	url, dir := pgtest.URL(t), teamChip(t)
