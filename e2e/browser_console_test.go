@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -119,7 +121,9 @@ func TestBrowserSignsOnlyWhatItShowed(t *testing.T) {
 
 	w.write("change", "drop the table\n")
 	w.write("db", "")
-	apply := func() result { return w.steer("run", "--chip", chip, "probe", "apply", "FROM=change", "TO=db", "--approve", "apply") }
+	apply := func() result {
+		return w.steer("run", "--chip", chip, "probe", "apply", "FROM=change", "TO=db", "--approve", "apply")
+	}
 	b.open("runs").sees("No runs yet")
 	run := apply().exits(3).runID()
 	b.sees("waits for you").press("gi").sees("destructive run").press("j\r").sees("drop the table").inspect("review-run")
@@ -174,7 +178,7 @@ func TestBrowserPages(t *testing.T) {
 			t.Errorf("%s: %s", name, b.eval("document.body.innerText"))
 		}
 	}
-	b.open("review/"+taskID(3)).press("r").at("#reason").press("it isn't right\r").sees("steer reject " + taskID(3)).inspect("no-passkey")
+	b.open("review/" + taskID(3)).press("r").at("#reason").press("it isn't right\r").sees("steer reject " + taskID(3)).inspect("no-passkey")
 	b.open("loops/" + loop).sees("the gap is now 5").sees("Empty the second queue").sees("the first is nearly empty").until(`document.querySelectorAll("circle").length >= 3`).inspect("loop")
 	b.open("catalog").press("j\r").sees("Blueprint").until(`document.querySelector(".blueprint").naturalWidth`).inspect("skill")
 	b.press("?").sees("Next untested line").inspect("keys")
@@ -190,8 +194,17 @@ func TestBrowserLaysOutOnlyWhatIsNearOfALongDiff(t *testing.T) {
 	w.workByHand(1)
 	w.write("long.go", strings.Repeat("\tif total += price(\"item\", 3); total > limit { // too much\n", 5000))
 	w.steer("task", "submit", taskID(1)).exits(3)
-	b := w.serveConsole().browse().open("review/" + taskID(1))
-	t.Logf("ready after %s ms", b.eval(`Math.round(performance.getEntriesByType("navigation")[0].loadEventEnd)`))
+	b := w.serveConsole().browse()
+	_, err := chromedp.Call(b.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
+	must(t, err)
+	b.open("review/" + taskID(1))
+	spent, err := chromedp.Call(b.ctx, performance.GetMetrics, cdp.Empty{})
+	must(t, err)
+	for _, m := range spent.Metrics {
+		if m.Name == "TaskDuration" {
+			t.Logf("ready after %.2f s of the page's CPU time", m.Value)
+		}
+	}
 	b.until(`document.querySelectorAll(".l").length > 5000`)
 	b.until(`[...document.querySelectorAll(".l")].filter((l) => l.checkVisibility({contentVisibilityAuto: true})).length < 500`)
 	b.press("]]").at(`[data-path="long.go"] > summary`).press("jj").at(`[data-line="2"]`).press("v").at(`[data-path^="tests/"] > summary`).press("k").at(`[data-path="list.txt"] .l`)

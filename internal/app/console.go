@@ -189,10 +189,9 @@ var WatchLoops = onProject("watch loops", Anyone, func(ctx context.Context, p *s
 	return helmOf(p).List(ctx, true)
 })
 
-// WatchLoop returns one that is not on that list, without its past.
+// WatchLoop returns one, also if it is not on that list.
 var WatchLoop = onProject("watch loop", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*helm.Listed, error) {
-	status, err := helmOf(p).Status(ctx, in.ID)
-	return &helm.Listed{Status: status}, err
+	return helmOf(p).Past(ctx, in.ID)
 })
 
 // WatchCredits returns the principals of the console's store, with their accounts.
