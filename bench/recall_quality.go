@@ -41,6 +41,16 @@ func engineeringSet() (set labelledSet) {
 	return set
 }
 
+// locomo returns LoCoMo's conversations, if there is a copy.
+func locomo() []labelledSet {
+	data, err := os.ReadFile(cmp.Or(os.Getenv("LOCOMO"), "../shared/data/locomo-first-five.json"))
+	if err != nil {
+		log.Printf("LoCoMo is left out (%v); set LOCOMO to a copy of its JSON", err)
+		return nil
+	}
+	return locomoSets(data)
+}
+
 // locomoSets reads conversations in the form of LoCoMo (Maharana et al., 2024), with
 // the questions of categories 1 to 4 that cite evidence. A turn's text is all of its memory.
 func locomoSets(data []byte) (sets []labelledSet) {
@@ -135,23 +145,19 @@ func (b *bench) recallQuality() {
 		b.rows = append(b.rows, row{fmt.Sprintf("Recall@10, %s (%d questions)", what, t.questions), fmt.Sprintf("%.3f", ours),
 			fmt.Sprintf("BM25 %.3f", t.bm25/float64(t.questions)), "", target, ours >= least})
 	}
-	if data, err := os.ReadFile(cmp.Or(os.Getenv("LOCOMO"), "../shared/data/locomo-first-five.json")); err != nil {
-		log.Printf("LoCoMo is left out (%v); set LOCOMO to a copy of its JSON", err)
-	} else {
-		var seen, unseen tally
-		for _, set := range locomoSets(data) {
-			if t := b.measure(set); slices.Contains(tunedOn, set.name) {
-				seen = seen.plus(t)
-			} else {
-				unseen = unseen.plus(t)
-			}
+	var seen, unseen tally
+	for _, set := range locomo() {
+		if t := b.measure(set); slices.Contains(tunedOn, set.name) {
+			seen = seen.plus(t)
+		} else {
+			unseen = unseen.plus(t)
 		}
-		if seen.questions > 0 {
-			report("LoCoMo", seen.plus(unseen), 0.80)
-		}
-		report("LoCoMo's conversations tuned on", seen, 0)
-		report("LoCoMo's conversations held out", unseen, 0.77)
 	}
+	if seen.questions > 0 {
+		report("LoCoMo", seen.plus(unseen), 0.80)
+	}
+	report("LoCoMo's conversations tuned on", seen, 0)
+	report("LoCoMo's conversations held out", unseen, 0.77)
 	report("engineering, model-labelled", b.measure(engineeringSet()), 0)
 }
 
