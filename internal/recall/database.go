@@ -71,6 +71,8 @@ var errEmptied = errors.New("the index was emptied")
 func (x *tables) send(ctx context.Context, fill func(*pgx.Batch)) error {
 	var same bool
 	err := x.ledger.Send(ctx, func(b *pgx.Batch) {
+		// Every tenant's share of a table is guessed alike, and a large one would be sorted on disk.
+		b.Queue("SELECT set_config('enable_bitmapscan', 'off', true)")
 		fill(b)
 		scan(b.Queue("SELECT EXISTS (SELECT FROM steer.recall WHERE epoch = $1 AND upto >= $2)", x.epoch, x.upto), func() {}, &same)
 	})
@@ -146,7 +148,7 @@ func (x *tables) fetch(ctx context.Context, terms []string) error {
 	var page int
 	var found string
 	return x.send(ctx, func(b *pgx.Batch) {
-		scan(b.Queue("SELECT page, ts_filter(setweight(terms, 'A', $1), '{a}')::text FROM steer.recall_terms ORDER BY page", wanted), func() {
+		scan(b.Queue("SELECT page, ts_filter(setweight(terms, 'A', $1), '{a}')::text FROM steer.recall_terms", wanted), func() {
 			for l, position := range positionsIn(found) {
 				if record := page*pageSize + position/countsPerRecord; record < len(x.records) {
 					x.fetched[l] = append(x.fetched[l], posting{uint32(record), uint16(position % countsPerRecord)})

@@ -29,6 +29,7 @@ func incomplete() error {
 func (x *tables) catchUp(ctx context.Context) error {
 	head, err := x.ledger.Head(ctx, ledger.Latest)
 	var last latest
+	var analyser words.Analyser
 	for first := true; err == nil; first = false {
 		var epoch int64
 		var upto uint64
@@ -46,7 +47,7 @@ func (x *tables) catchUp(ctx context.Context) error {
 		if err != nil || upto >= head.Size {
 			break
 		}
-		s := &step{tables: x, last: &last, to: upto, pages: map[int]page{}, keys: map[int64]int{}, threads: map[uint64]stored{}}
+		s := &step{tables: x, last: &last, analyser: &analyser, to: upto, pages: map[int]page{}, keys: map[int64]int{}, threads: map[uint64]stored{}}
 		if err = s.read(ctx, min(head.Size, upto+stepRows)); err == nil {
 			err = s.write(ctx)
 		}
@@ -77,7 +78,7 @@ func (l *latest) learn(records []stored) {
 type step struct {
 	*tables
 	last     *latest
-	analyser words.Analyser
+	analyser *words.Analyser
 	to       uint64
 	keys     map[int64]int     // the live record of each key that the step has met, or -1
 	threads  map[uint64]stored // its last record in each channel
@@ -135,7 +136,7 @@ func (s *step) add(ctx context.Context, l ledger.Ledger, r *Record) error {
 	if err != nil && !errors.Is(err, errUnread) {
 		return err
 	}
-	n, a, source := len(s.records)+len(s.added.seqs), Analyse(&s.analyser, r), ""
+	n, a, source := len(s.records)+len(s.added.seqs), Analyse(s.analyser, r), ""
 	one := stored{Entry: Entry{About: r.About, Path: r.Path}, thread: int32(n), length: int32(a.Length)}
 	if err != nil {
 		one.length = unread

@@ -75,7 +75,13 @@ func understand(ctx context.Context, x Index, query string, now time.Time) (*que
 
 	var sum words.Sum
 	var all []concept
+	onlyStops := true
+	analyser.Scan(query, true, func(t words.Token) { onlyStops = onlyStops && t.Form != words.Word })
 	analyser.Scan(query, true, func(t words.Token) {
+		if t.Form == words.Stop && onlyStops { // it may be an acronym, or Vietnamese without its accents
+			t = words.Token{Term: words.Stem(t.Term), Form: words.Joined}
+			undated[t.Term] = true
+		}
 		if t.Form == words.Stop || len(all) == 4*maxConcepts || slices.ContainsFunc(all, func(c concept) bool { return c.Term == t.Term }) {
 			return
 		}

@@ -33,6 +33,9 @@ func TestWordsAndMeanings(t *testing.T) {
 		"The puppy chewed through a cable.",
 		"Invoices are settled by bank transfer.",
 		strings.Repeat("Nothing of note happened. ", 200) + "Then the quorum was lost. " + strings.Repeat("All was well. ", 200),
+		"The core is in C++, since 9fceb02d0ae598e95dc970b74767f19372d61af8.",
+		"The tools of the Hauptstraße office, which belong to IT, are in C#.",
+		"Plan C.",
 	}
 	for i, note := range notes {
 		s.put(fmt.Sprint(i), note, memory.About{})
@@ -41,6 +44,7 @@ func TestWordsAndMeanings(t *testing.T) {
 		"parse_header": 0, "PARSE-HEADER": 0, "parseheader": 0, "sweep.go": 2, `hold\sweep`: 2,
 		"hoa don": 3, "ho\u0301a đơn": 3, "決済の期限": 4, "ｺﾝﾋﾞﾆ": 4, "退款": 5,
 		"car": 6, "which doctor gave medicine?": 7, "dog": 8, "how do customers pay bills": 9,
+		"c++": 11, "9fceb02": 11, "9fceb02d0a": 11, "C#": 12, "IT": 12, "hauptstrasse": 12, "don": 3,
 	} {
 		s.findsFirst(query, fmt.Sprint(want))
 	}
@@ -61,6 +65,7 @@ func TestFiltersAndTiers(t *testing.T) {
 		`{}`: "hot warm cold", `{"actor_scope":["ops"]}`: "hot", `{"task_scope":["t-1"]}`: "hot", `{"channel_scope":["design","other"]}`: "warm",
 		`{"kind_scope":["Fact","decision"]}`: "hot warm", `{"ts_since":"2026-06-01"}`: "hot", `{"ts_until":"31 May 2026"}`: "warm cold",
 		`{"ts_since":"5w"}`: "hot warm", fmt.Sprintf(`{"ts_until":%d}`, ago(31)-1): "cold",
+		`{"ts_until":"2026-05"}`: "warm cold", `{"ts_since":"2026-06"}`: "hot", `{"ts_since":"Yesterday"}`: "", `{"ts_until":"today"}`: "hot warm cold",
 		`{"tier":"hot"}`: "hot", `{"tier":"warm"}`: "warm", `{"tier":"cold"}`: "cold", `{"q":"","kind_scope":["decision"]}`: "warm",
 	} {
 		r := recall.Request{Query: "cache"}

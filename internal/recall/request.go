@@ -39,7 +39,7 @@ type Request struct {
 	Version int    `json:"version,omitempty"` // of that one scope's summary; 0 for the latest
 }
 
-// Moment is a date, a time, a count since 1970, or an age such as 7d. In JSON it is a string or a number.
+// Moment is a month, a date, a time, today or yesterday, a count since 1970, or an age such as 7d. In JSON it is a string or a number.
 type Moment string
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -56,16 +56,25 @@ func (m Moment) span(now time.Time) (from, to int64, err error) {
 	if s == "" {
 		return 0, 0, nil
 	}
+	if back, named := map[string]time.Duration{"today": 0, "yesterday": day}[s]; named {
+		s = now.Add(-back).UTC().Format(time.DateOnly)
+	}
+	if month, err := time.Parse("2006-01", s); err == nil {
+		from, err := memory.ParseTime(s + "-01") // which knows the years that fit
+		return from, from + int64(month.AddDate(0, 1, 0).Sub(month)), err
+	}
 	unit := map[byte]time.Duration{'h': time.Hour, 'd': day, 'w': 7 * day}[s[len(s)-1]]
 	if n, err := strconv.Atoi(s[:len(s)-1]); unit != 0 && err == nil && n >= 0 && n <= int(100*365*day/unit) {
 		from = now.Add(-time.Duration(n) * unit).UnixNano()
 		return from, from + 1, nil
 	}
-	from, err = memory.ParseTime(s)
-	if count := len(s) > len("20060102") && strings.Trim(s, "0123456789") == ""; !count && !strings.Contains(s, ":") {
-		return from, from + int64(day), err
+	if from, err = memory.ParseTime(s); err != nil {
+		return 0, 0, fault.Input("%.60q is not a time that can be read in one way only", m).Next("write it as 2026-05, 2026-05-08, 2026-05-08T13:56:00Z, yesterday, 12h, 7d or 2w")
 	}
-	return from, from + 1, err
+	if count := len(s) > len("20060102") && strings.Trim(s, "0123456789") == ""; !count && !strings.Contains(s, ":") {
+		return from, from + int64(day), nil
+	}
+	return from, from + 1, nil
 }
 
 func (r *Request) limit() int { return *cmp.Or(r.Limit, new(UsualLimit)) }

@@ -17,7 +17,7 @@ import (
 
 // format changes with the layout below, and with anything that Analyse returns.
 // The latter also takes a migration that empties the index in PostgreSQL.
-const format = 2
+const format = 3
 
 // A segment indexes a range of rows. Its file is used where it is mapped:
 //

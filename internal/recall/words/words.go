@@ -3,6 +3,7 @@
 package words
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -31,6 +32,7 @@ type Token struct {
 const (
 	maxTerm   = 128     // bytes; longer ones are cut
 	maxCached = 1 << 17 // words
+	shortHash = 7       // characters
 )
 
 // Analyser remembers the words that it has met. Its zero value is ready, for one goroutine.
@@ -43,6 +45,8 @@ type word struct {
 	Token
 	plain    string // in lower case, without accents
 	accented string // with them, if it has any
+	short    string // a hash as git abbreviates it
+	acronym  bool   // a stop word in capitals, such as IT or WHO
 }
 
 func (a *Analyser) word(written string) *word {
@@ -59,13 +63,28 @@ func (a *Analyser) word(written string) *word {
 	case w.plain != lower:
 		w.accented, w.Term = lower, Stem(w.plain)
 	case IsStop(lower):
-		w.Term, w.Form = lower, Stop
+		w.Term, w.Form, w.acronym = lower, Stop, len(lower) > 1 && written == strings.ToUpper(lower)
+	case len(lower) > shortHash && strings.Trim(lower, "0123456789abcdef") == "" && strings.ContainsAny(lower, "0123456789") && strings.ContainsAny(lower, "abcdef"):
+		w.Term, w.short = lower, lower[:shortHash]
 	default:
 		w.Term = Stem(lower)
 		w.Row = Find(w.Term)
 	}
 	a.known[written] = w
 	return w
+}
+
+// otherTerm returns a second term for a word that has this text after it, or "".
+func (w *word) otherTerm(after string, query bool) string {
+	switch {
+	case w.acronym && !query: // where capitals are as often for emphasis
+		return Stem(w.plain)
+	case len(w.plain) == 1 && strings.HasPrefix(after, "++"):
+		return w.plain + "++"
+	case len(w.plain) == 1 && strings.HasPrefix(after, "#"):
+		return w.plain + "#"
+	}
+	return cmp.Or(w.accented, w.short)
 }
 
 // unaccented drops the marks of Latin letters, which people often leave out when they type.
@@ -81,7 +100,7 @@ func unaccented(s string) string {
 			return 'd'
 		}
 		return r
-	}, norm.NFD.String(s)))
+	}, norm.NFD.String(strings.ReplaceAll(s, "ß", "ss"))))
 }
 
 // unspaced reports whether r is of a script in which spaces do not end words.
@@ -154,8 +173,8 @@ func (a *Analyser) Scan(text string, query bool, visit func(Token)) {
 		end = at + wordLength(text[at:])
 		w := a.word(text[at:end])
 		visit(w.Token)
-		if w.accented != "" {
-			visit(Token{Term: w.accented, Form: Joined})
+		if other := w.otherTerm(text[end:], query); other != "" {
+			visit(Token{Term: other, Form: Joined})
 		}
 		sameName := last != nil && strings.Trim(gap, "_-") == ""
 		if !sameName {
