@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"steersman/internal/postgres/pgtest"
 )
 
 // vendor is a server outside the sandbox, which keeps all that reaches it.
@@ -153,4 +155,74 @@ func TestAnAgentSendsAReleaseOnceOverTLS(t *testing.T) {
 	w.sign("approve", asked.ID).exits(0)
 	w.steer("agent", "--", "sh", "-c", "for n in 1 2 3 4; do "+send+" & done; wait").says("is used")
 	v.has("connected", "POST /reports {\"crash\":1}\n")
+}
+
+func TestAnOpenLoopHoldsNoRegistry(t *testing.T) {
+	t.Parallel()
+	needs(t, "curl")
+	w, v := newGated(t, 0), newVendor(t, (*httptest.Server).Start)
+	w.grantHost(v)
+	w.goalLoop()
+	fetch := []string{"sandbox", "--", "sh", "-c", curl + "--proxytunnel " + v.URL + "/module.zip"}
+	w.steer(fetch...).says("the loop "+w.loopID()+" is open", "sandbox.registries", "steer loop release")
+	v.has()
+	w.with("GOPROXY=off|" + v.URL + "/go,direct").steer(fetch...).exits(0)
+	v.has("connected", "GET /module.zip ")
+
+	w.replace("steer.yaml", "\nsandbox:\n  hosts: [\"", fmt.Sprintf("\nsandbox:\n  registries: [%q]\n  hosts: [\"", v.Listener.Addr()))
+	w.steer(fetch...).says("sent nothing") // nobody has signed that
+	w.sign("approve", "policy").exits(0)
+	w.steer(fetch...).exits(0)
+	w.steer("run", "http", "post", "URL="+v.URL, "BODY={}").exits(1).says("steer loop release")
+	v.has("connected", "GET /module.zip ")
+}
+
+// K21
+func TestAVerifierSendsNothingThatWasRejected(t *testing.T) {
+	furtherRoutine(t)
+	needs(t, "curl")
+	w, v := newGated(t, 0), newVendor(t, (*httptest.Server).Start)
+	w.grantHost(v)
+	w.goalLoop()
+	w.steer(releaseTo(v.URL)...).exits(3)
+	w.sign("reject", "--reason", "it names customers").exits(0)
+	w.dropLoop()
+	w.steer("loop", "start", "Send it anyway", "--verify", curl+"-d @report.json "+v.URL+" && false")
+	w.steer("loop", "check").says("a check sends none")
+	v.has()
+
+	w.steer(releaseTo(v.URL)...).exits(3)
+	w.sign("approve").exits(0)
+	w.steer("run", "http", "post", "URL="+v.URL, `BODY={"crash":1}`).exits(0)
+	v.has("connected", `POST / {"crash":1}`)
+	w.write("more.txt", "so that there is something new to check")
+	w.steer("loop", "check").neverSays("a check sends none")
+}
+
+func TestAReleaseHoldsATeamsNode(t *testing.T) {
+	for _, store := range []string{"files", "PostgreSQL"} {
+		t.Run(store, func(t *testing.T) {
+			longTeamTest(t)
+			var database []string
+			if store != "files" {
+				server, name := pgtest.Fresh(t)
+				database = []string{server.URL("steer", name)}
+			}
+			w, v := newGated(t, 0), newVendor(t, (*httptest.Server).Start)
+			w.grantHost(v)
+			c := newCrew(w, database...)
+			_, port, _ := net.SplitHostPort(v.Listener.Addr().String())
+			token := c.operator.newPrincipal("sender", append([]string{"--mode", "delegated", "--service", port}, c.where...)...)
+			post := func() result { return c.node.runs(token, "http", "post", "URL="+v.URL, `BODY={"crash":1}`) }
+			w.goalLoop()
+			post().exits(1).says("steer loop release")
+			w.steer(releaseTo(v.URL)...).exits(3)
+			post().exits(1).says("waits for the approval")
+			v.has()
+			w.sign("approve").exits(0)
+			post().exits(0)
+			post().exits(1).says("is used")
+			v.has("connected", `POST / {"crash":1}`)
+		})
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"steersman/internal/fault"
+	"steersman/internal/ledger"
+	"steersman/internal/policy"
 	"steersman/internal/release"
 	"steersman/internal/sandbox"
 	"steersman/internal/ship"
@@ -14,12 +16,10 @@ import (
 
 // openLoops returns those of goals and of tasks, by id. A shipped agent has only its task.
 func openLoops(ctx context.Context, p *ship.Project) (map[string]release.Loop, error) {
-	all, err := helmOf(p).List(ctx, false)
+	all, err := helmOf(p).OpenLoops(ctx)
 	open := map[string]release.Loop{}
-	for _, l := range all {
-		if l.Loop.Open() {
-			open[l.ID] = release.Loop{Task: l.Task, Frozen: l.Loop.Frozen()}
-		}
+	for id, l := range all {
+		open[id] = release.Loop{Task: l.Origin == nil, Frozen: l.Frozen()}
 	}
 	return open, err
 }
@@ -57,13 +57,26 @@ func (s *Session) atOffice(ctx context.Context, work func(release.Office) error)
 		own.repo = s.guest.home
 	}
 	if _, err := own.Repo(); err != nil {
-		return nil // outside a repository there is no loop
+		l, err := own.ledgerIfAny() // a team's node has loops and no checkout
+		if err == nil && l != nil {
+			err = atNodeOffice(ctx, l, s.Actor, work)
+		}
+		return errors.Join(err, own.Close())
 	}
 	p, err := own.project(ctx)
 	if err == nil {
 		err = work(releases(p))
 	}
 	return errors.Join(err, own.Close())
+}
+
+// atNodeOffice runs work on a ledger alone, under the policy that it trusts.
+func atNodeOffice(ctx context.Context, l ledger.Ledger, actor string, work func(release.Office) error) error {
+	f, err := policy.Pinned(ctx, l)
+	if err != nil {
+		return err
+	}
+	return work(releases(&ship.Project{Ledger: l, Policy: f, Actor: actor}))
 }
 
 // customs holds what a sandboxed command sends to granted hosts. A shipped agent
@@ -80,4 +93,12 @@ func (s *Session) clearPerk(ctx context.Context, values map[string]string) error
 		return nil
 	}
 	return s.atOffice(ctx, func(o release.Office) error { return o.ClearPerk(ctx, values) })
+}
+
+// clearTenantPerk is clearPerk for one tenant of a database.
+func (s *Session) clearTenantPerk(ctx context.Context, l ledger.Ledger, values map[string]string) error {
+	if values["URL"] == "" {
+		return nil
+	}
+	return atNodeOffice(ctx, l, s.Actor, func(o release.Office) error { return o.ClearPerk(ctx, values) })
 }

@@ -97,7 +97,7 @@ func (s *Session) nodeToServe(ctx context.Context, in NodeInput) (f *fleet.Fleet
 	if n.Exod, err = s.executor(in.Confinement); err != nil {
 		return nil, nil, err
 	}
-	c := &cluster.Cluster{Model: &fleet.Fleet{Node: n, Self: fleet.Peer{Arch: runtime.GOARCH, FleetTier: "mothership"}}}
+	c := &cluster.Cluster{Clear: s.clearTenantPerk, Model: &fleet.Fleet{Node: n, Self: fleet.Peer{Arch: runtime.GOARCH, FleetTier: "mothership"}}}
 	if err := d.keepPassword(ctx, n.Exod.Unconfined); err != nil {
 		return nil, nil, err
 	}

@@ -35,6 +35,7 @@ type Request struct {
 	Checks     policy.Checks
 	Grants     sandbox.Grants
 	Hidden     []string // paths that tests must not reach
+	Withheld   []string // the names of granted hosts that a release holds for now
 	Task       string   // "" without one; with one, F19 applies
 	Criteria   []evidence.Criterion
 	Learned    []constraint.Rule

@@ -56,6 +56,7 @@ func (r *runner) start(ctx context.Context, script string, kind nature) *process
 		Cache: w.path("cache"), Writable: []string{w.path("out")}, Readable: []string{w.path("tools"), self},
 		Unset: append([]string{"STEER_*", "GOCACHEPROG", "NODE_TEST_CONTEXT", "PYTEST_CURRENT_TEST"}, git.Steering...),
 	}
+	c.Customs = sandbox.Withhold(r.Grants.Hosts, r.Withheld)
 	if r.Commit != "" {
 		c.Readable = append(c.Readable, r.Objects.Stores()...)
 	}

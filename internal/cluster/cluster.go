@@ -17,6 +17,7 @@ import (
 	"steersman/internal/fleet"
 	"steersman/internal/govern"
 	"steersman/internal/home"
+	"steersman/internal/ledger"
 	"steersman/internal/policy"
 	"steersman/internal/postgres"
 )
@@ -28,6 +29,8 @@ type Cluster struct {
 	Model *fleet.Fleet
 	// Works are more jobs for the queue, by name.
 	Works map[string]postgres.Work
+	// Clear is the Clear of each tenant's exod, given that tenant's ledger.
+	Clear func(ctx context.Context, l ledger.Ledger, values map[string]string) error
 	// These are set by Start.
 	Queue *postgres.Queue
 	Log   *slog.Logger
@@ -83,6 +86,7 @@ func (c *Cluster) Tenant(ctx context.Context, name string) (*fleet.Fleet, error)
 	if n.Exod, err = executor(model.Exod, name); err != nil {
 		return nil, err
 	}
+	n.Exod.Clear = func(ctx context.Context, values map[string]string) error { return c.Clear(ctx, l, values) }
 	n.Principals.Team = true
 	n.Policy = func(ctx context.Context) (*policy.InForce, error) { return policy.Pinned(ctx, l) }
 	// A tenant signs its own policy, so that can grant nothing of a machine that others share.

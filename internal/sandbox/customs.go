@@ -1,8 +1,13 @@
 package sandbox
 
 import (
+	"maps"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
+
+	"steersman/internal/fault"
 )
 
 // Customs has a further word on hosts that are granted. It opens no other host.
@@ -16,14 +21,32 @@ type Customs struct {
 	Clear func(r *http.Request) error
 }
 
-// IsRegistry reports whether a preset names the host:port.
-func IsRegistry(address string) bool {
-	for preset := range presets() {
-		if (Grants{Hosts: []string{preset}}).CoversHost(address) {
-			return true
+// Withhold returns the customs of a command that may not spend a release, and so
+// sends nothing to the names that releases hold.
+func Withhold(granted, names []string) *Customs {
+	return &Customs{Hosts: granted, Clear: func(r *http.Request) error {
+		if !slices.Contains(names, strings.TrimSuffix(strings.ToLower(r.URL.Hostname()), ".")) {
+			return nil
+		}
+		return fault.Refuse("a release to it waits, was rejected or is still to be sent, and a check sends none").
+			Next("once it is approved, send it with `steer run http post`, and check again")
+	}}
+}
+
+// IsRegistry reports whether dependencies come from a host:port: a preset names
+// it, or Registries, or a mirror's address among the command's variables.
+func (g Grants) IsRegistry(address string) bool {
+	known := slices.AppendSeq(slices.Clone(g.Registries), maps.Keys(presets()))
+	for _, entry := range (Command{Grants: g}).environment(nil) {
+		if name, value, _ := strings.Cut(entry, "="); slices.Contains(mirrors, name) {
+			for mirror := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '|' }) {
+				if u, err := url.Parse(mirror); err == nil && u.Host != "" {
+					known = append(known, u.Host)
+				}
+			}
 		}
 	}
-	return false
+	return Grants{Hosts: known}.CoversHost(address)
 }
 
 // watches reports whether only the watched grants open name on port.

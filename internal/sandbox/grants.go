@@ -21,6 +21,9 @@ type Grants struct {
 	// Hosts may be reached through the proxy: example.com, *.example.com,
 	// example.com:8443, or a preset such as npm.
 	Hosts []string `yaml:"hosts,omitempty" json:"hosts,omitempty"`
+	// Registries are those of Hosts that serve dependencies, so that an open loop
+	// does not hold them. It opens nothing.
+	Registries []string `yaml:"registries,omitempty" json:"registries,omitempty"`
 	// Services of this machine may be reached directly: a port on loopback, or
 	// the path of a Unix socket.
 	Services []string `yaml:"services,omitempty" json:"services,omitempty"`
@@ -56,6 +59,11 @@ func (g Grants) Validate() error {
 	_, _, servicesErr := g.services()
 	_, limitsErr := g.Limits.parse()
 	err := errors.Join(hostsErr, servicesErr, limitsErr)
+	for _, entry := range g.Registries {
+		if _, bad := (Grants{Hosts: []string{entry}}).hosts(); bad != nil {
+			err = errors.Join(err, fmt.Errorf("sandbox.registries: %q is not a host, as sandbox.hosts writes one", entry))
+		}
+	}
 	for _, entry := range g.Env {
 		name, _, set := strings.Cut(entry, "=")
 		if !set {

@@ -14,6 +14,7 @@ import (
 	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/receipt"
+	"steersman/internal/release"
 )
 
 // request returns the terms on which this project's changes are checked.
@@ -22,10 +23,16 @@ func (p *Project) request(ctx context.Context, rules *policy.Policy, commit, bas
 	if err != nil {
 		return check.Request{}, err
 	}
+	var withheld []string
+	if len(rules.Sandbox.Hosts) > 0 {
+		if withheld, err = (release.Office{Box: p.School().Box}).Withheld(ctx); err != nil {
+			return check.Request{}, err
+		}
+	}
 	o, err := p.Objects(ctx)
 	return check.Request{
 		Objects: o, Commit: commit, Base: base, Tree: tree, LendFrom: p.Repo.Root,
-		Checks: rules.Checks, Learned: learned, Grants: rules.Sandbox, Hidden: []string{p.Store},
+		Checks: rules.Checks, Learned: learned, Grants: rules.Sandbox, Withheld: withheld, Hidden: []string{p.Store},
 		Unconfined: p.Unconfined, Progress: p.Remarks,
 	}, err
 }

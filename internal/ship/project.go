@@ -62,7 +62,7 @@ func (p *Project) tasks(repo *git.Repo) *task.Folder {
 }
 
 // lent reports whether the caller is a shipped agent.
-func (p *Project) lent() bool { return p.Caller.Root != p.Repo.Root }
+func (p *Project) lent() bool { return p.Caller != nil && p.Caller.Root != p.Repo.Root }
 
 func (p *Project) remark(format string, args ...any) { fmt.Fprintf(p.Remarks, format+"\n", args...) }
 
