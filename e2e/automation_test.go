@@ -241,6 +241,24 @@ func TestAFailingAutomationKeepsItsKeyAndPauses(t *testing.T) {
 	}
 }
 
+// K30
+func TestAnEventWhoseRunFailedCanBeDeliveredAgain(t *testing.T) {
+	furtherRoutine(t)
+	const key = "plain words of a key"
+	w := newAutomated(t).with("RECEIVER=" + key)
+	w.activate(terms{"input": "none", "boundary": "{write: [out], env: [RECEIVER]}", "run": `echo "using $RECEIVER" >&2; test -e up && echo "$STEER_EFFECT_KEY" >>out/log`})
+	deliver := func(payload string) result {
+		return w.steer("automation", "fire", "job", "--id", "1", "--payload", payload)
+	}
+	deliver("in.txt").exits(1).says("run exited with 1: using $RECEIVER")
+	w.steer("automation", "show", "job").neverSays(key)
+	w.write("up", "")
+	deliver("README.md").exits(1).says("quarantined")
+	deliver("in.txt").exits(0).says("pass")
+	deliver("in.txt").exits(0).says("duplicate")
+	w.effects(1)
+}
+
 // K31
 func TestPollingBacksOffAndSharesItsIdentityWithEvents(t *testing.T) {
 	t.Parallel()
@@ -345,6 +363,11 @@ func TestAChangedScriptStopsItsAutomation(t *testing.T) {
 	w.sign("approve").exits(0)
 	w.fire("two").exits(0)
 	w.holds("out/log", "old\nnew\n")
+
+	w.activate(terms{"run": "sh later.sh"})
+	w.write("later.sh", "echo unread >>out/log\n")
+	w.fire("three").exits(3)
+	w.effects(2)
 }
 
 func TestServeTicks(t *testing.T) {

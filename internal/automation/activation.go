@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"steersman/internal/ledger"
@@ -108,6 +109,9 @@ func (s *shift) failed(ctx context.Context, a Activation) error {
 		}
 		a.Retry = applied.exit == 1
 	}
+	if a.Retry && strings.HasPrefix(a.ID, eventID) {
+		return s.finish(ctx, a, ran{}, ledger.Entry{Actor: s.Actor, Op: opReturned, Path: s.delivery(a.ID), Extra: note{Payload: a.Event}})
+	}
 	return s.finish(ctx, a, ran{})
 }
 
@@ -154,7 +158,7 @@ func (s *shift) finish(ctx context.Context, a Activation, checked ran, more ...l
 	if errors.Is(err, ledger.ErrConflict) && s.r.Claim != nil { // it was retired while it ran
 		if now, readErr := s.record(ctx, s.contract.Name); readErr == nil && now.Retired != "" {
 			s.r, op = now, ""
-			err = s.write(ctx, s.r, entries[0])
+			err = s.write(ctx, s.r, entries[:1+len(more)]...)
 		}
 	}
 	if err != nil {

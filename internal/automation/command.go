@@ -116,7 +116,7 @@ func (b *bench) sh(ctx context.Context, field, command string, env ...string) (r
 		if len(bytes.TrimSpace(said)) == 0 {
 			said = stdout.tail
 		}
-		words := strings.Join(strings.Fields(secret.Redact(string(said))), " ")
+		words := strings.Join(strings.Fields(secret.Redact(c.Grants.Mask(string(said)))), " ")
 		r.detail = strings.TrimSuffix(fmt.Sprintf("%s exited with %d: %s", field, r.exit, strings.ToValidUTF8(words[max(0, len(words)-maxDetail):], "")), ": ")
 		if len(result.Denials) > 0 {
 			r.detail += "; " + result.Denials[0].Message

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -192,7 +191,7 @@ func span(s string) time.Duration {
 		}
 	}
 	d, _ := time.ParseDuration(s)
-	return max(d, 0)
+	return min(max(d, 0), (1<<15)*24*time.Hour) // a lease is three times as long, and must not overflow
 }
 
 // zone is UTC unless one is named, so that every machine that ticks agrees.
@@ -224,7 +223,30 @@ func (c Contract) schedule() (cron.Schedule, error) {
 	if err == nil && s.Next(time.Now()).IsZero() {
 		err = errors.New("that day never comes")
 	}
+	const everyHour = 1<<24 - 1
+	if spec, ok := s.(*cron.SpecSchedule); ok && spec.Hour&everyHour != everyHour {
+		s = byTheClock{s}
+	}
 	return s, err
+}
+
+// byTheClock gives a time of day one slot, also where a change to or from summer time skips or repeats it.
+type byTheClock struct{ cron.Schedule }
+
+func (s byTheClock) Next(after time.Time) time.Time {
+	in := func(t time.Time, zone *time.Location) time.Time {
+		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+	}
+	for face := s.Schedule.Next(in(after, time.UTC)); !face.IsZero(); face = s.Schedule.Next(face) {
+		slot := in(face, after.Location())
+		if skipped := face.Sub(in(slot, time.UTC)); skipped > 0 { // time.Date may choose either side of a gap
+			slot = slot.Add(skipped)
+		}
+		if slot.After(after) {
+			return slot
+		}
+	}
+	return time.Time{}
 }
 
 // next returns the first slot after last. Each poll that found nothing doubles the wait, up to Backoff.
@@ -249,16 +271,6 @@ func (c Contract) next(last time.Time, idle int) time.Time {
 		slot = later
 	}
 	return slot
-}
-
-// scriptsOf returns the words of a command that may name a script in the checkout.
-func scriptsOf(command string) (names []string) {
-	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>`'\"=", r) }) {
-		if filepath.IsLocal(word) {
-			names = append(names, path.Clean(word))
-		}
-	}
-	return names
 }
 
 // Template is a whole contract to start from.

@@ -18,8 +18,11 @@ const (
 	opPaused      = "automation.paused"
 	opRetired     = "automation.retired"
 	opDelivered   = "automation.delivered"
+	opReturned    = "automation.returned" // the event's run failed, so it may be delivered again
 	opQuarantined = "automation.quarantined"
 
+	// eventID starts the id of an event's activation.
+	eventID = "event:"
 	// maxRecent is how many activations a record shows. The ledger has them all.
 	maxRecent = 10
 )

@@ -6,12 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"steersman/internal/fault"
@@ -95,61 +91,9 @@ func (g Registry) write(ctx context.Context, r *Record, entries ...ledger.Entry)
 	return err
 }
 
-const gone = "gone"
-
-// pins hashes the scripts as they are now.
-func (g Registry) pins(names []string) (verdict.Subject, error) {
-	root, err := os.OpenRoot(g.Repo.Root)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	pins := verdict.Subject{}
-	for _, name := range names {
-		pins[name] = gone
-		if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		f, err := root.Open(name)
-		if err != nil {
-			return nil, fault.Input("%w", err)
-		}
-		sum := sha256.New()
-		_, err = io.Copy(sum, f)
-		if err = errors.Join(err, f.Close()); err != nil {
-			return nil, err
-		}
-		pins[name] = fmt.Sprintf("%x", sum.Sum(nil))
-	}
-	return pins, nil
-}
-
-// scripts finds the files of the checkout that c's commands run.
-func (g Registry) scripts(c Contract) (names []string, err error) {
-	root, err := os.OpenRoot(g.Repo.Root)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	for _, name := range scriptsOf(strings.Join([]string{c.Input, c.Run, c.Applied, c.Verify, c.Notify}, "\n")) {
-		known := slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".awk", ".go"}, path.Ext(name))
-		if info, err := root.Stat(name); err == nil && info.Mode().IsRegular() && (known || info.Mode()&0o100 != 0) {
-			names = append(names, name)
-		}
-	}
-	for _, name := range c.Scripts {
-		if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
-			return nil, fault.Input("scripts: %s is not a file in %s", name, g.Repo.Root)
-		}
-		names = append(names, path.Clean(name))
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
 // question states what an approver is asked about r, from the facts as they are.
 func (g Registry) question(r *Record) (matter.Question, error) {
-	pins, err := g.pins(r.Scripts)
+	pins, err := g.pins(r)
 	q := matter.Question{
 		Kind: matter.Automation, About: r.Contract.Name, Title: "the automation " + r.Contract.Name,
 		Subject: verdict.Subject{"round": fmt.Sprint(r.Round)},
@@ -214,7 +158,7 @@ func (g Registry) Add(ctx context.Context, c Contract) (*matter.Matter, error) {
 		}
 	}
 	scripts, err := g.scripts(c)
-	if err != nil {
+	if err = cmp.Or(err, g.checkListed(c)); err != nil {
 		return nil, err
 	}
 	r := cmp.Or(all[prefix+c.Name], &Record{Contract: c})

@@ -112,7 +112,7 @@ func (g Registry) Start(ctx context.Context, name string) error {
 	return err
 }
 
-// Fire delivers an event. One that was delivered before has no effect.
+// Fire delivers an event. One that was delivered before has no effect, unless its run failed and may be tried again.
 func (g Registry) Fire(ctx context.Context, name string, e Event) ([]Report, error) {
 	if blank(e.ID) || len(e.ID) > 200 || text.Line(e.ID) != e.ID {
 		return nil, fault.Input("an event needs an id of up to 200 plain characters, the same each time that it is delivered").Next("add --id deploy-2041")
@@ -125,17 +125,19 @@ func (g Registry) Fire(ctx context.Context, name string, e Event) ([]Report, err
 			return fault.Refuse("%s names no event, so only its schedule starts it", name)
 		}
 		notReady := s.ready(ctx)
-		first, err := g.Ledger.Last(ctx, s.delivery("event:"+e.ID), ledger.Latest)
+		last, err := g.Ledger.Last(ctx, s.delivery(eventID+e.ID), ledger.Latest)
 		if err != nil {
 			return err
 		}
-		if first.Seq > 0 && s.r.Claim == nil {
-			return s.redelivered(ctx, e, first)
+		var n note
+		_ = json.Unmarshal(last.Extra, &n) // then no payload is the same
+		if same := n.Payload == hash(e.Payload); last.Seq > 0 && s.r.Claim == nil && (last.Op != opReturned || !same) {
+			return s.redelivered(ctx, e, same)
 		}
 		if notReady != nil {
 			return notReady
 		}
-		return s.activate(ctx, "event:"+e.ID, &e)
+		return s.activate(ctx, eventID+e.ID, &e)
 	})
 	if errors.Is(err, ledger.ErrConflict) {
 		err = fault.Refuse("%s changed meanwhile", name).Next("deliver the event again; it has its effect once")
@@ -147,11 +149,9 @@ func (s *shift) delivery(id string) string {
 	return deliveryPrefix + s.contract.Name + "/" + hash([]byte(id))[:32]
 }
 
-func (s *shift) redelivered(ctx context.Context, e Event, first ledger.Row) error {
-	var n note
-	_ = json.Unmarshal(first.Extra, &n) // then no payload is the same
-	a := Activation{ID: "event:" + e.ID, Revision: s.r.Revision, Event: hash(e.Payload), Started: time.Now().UTC(), Result: Duplicate}
-	if n.Payload != a.Event {
+func (s *shift) redelivered(ctx context.Context, e Event, same bool) error {
+	a := Activation{ID: eventID + e.ID, Revision: s.r.Revision, Event: hash(e.Payload), Started: time.Now().UTC(), Result: Duplicate}
+	if !same {
 		a.Result, a.Detail = Quarantined, "it was delivered before with another payload"
 		if err := s.write(ctx, s.r, s.entry(s.r, opQuarantined, note{Activation: &a})); err != nil {
 			return err
@@ -223,10 +223,10 @@ func (s *shift) authorise(ctx context.Context) (*matter.Matter, error) {
 // spent returns why the automation must retire, or "". While its loop is frozen, that is its standing.
 func (s *shift) spent(ctx context.Context) (string, error) {
 	c := s.contract
-	pins, err := s.pins(s.r.Scripts)
-	for _, name := range scriptsOf(c.Verify) {
-		if pins[name] == gone {
-			return "verifier_lost: " + name + " is gone", nil
+	pins, err := s.pins(s.r)
+	for _, m := range mentions(s.Repo.Root, c.Verify) {
+		if pins[m.name] == gone {
+			return "verifier_lost: " + m.name + " is gone", nil
 		}
 	}
 	if c.Loop != "" && err == nil {

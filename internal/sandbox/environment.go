@@ -53,3 +53,14 @@ func matches(patterns []string, name string) bool {
 		return pattern == name || wild && strings.HasPrefix(name, prefix)
 	})
 }
+
+// Mask returns text without the values of the variables that g passes on, which
+// may be secrets of no known shape. A value of under eight bytes stays.
+func (g Grants) Mask(text string) string {
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); len(value) >= 8 && matches(g.Env, name) {
+			text = strings.ReplaceAll(text, value, "$"+name)
+		}
+	}
+	return text
+}
