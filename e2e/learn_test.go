@@ -109,6 +109,9 @@ func TestARuleNeedsItsWholeGate(t *testing.T) {
 	w.steer(append(noVerifyRule(), "--stops", "git commit -n")...).exits(1).says("validation failed", "does not stop")
 	w.steer(append(noVerifyRule(), "--command", "git commit")...).exits(1).says("validation failed", "also stops")
 	w.steer(append(noVerifyRule(), "--review", "2001-01-01")...).exits(2).says("not a date to come")
+	bare := slices.Delete(slices.Clone(whole), 5, 7)
+	w.steer(append(bare, "--finding", "F05")...).exits(2).says("not a finding that the check can flag")
+	w.steer(append(bare, "--line", "no-verify", "--in", "*.{sh,md}")...).exits(2).says("would match nothing")
 	w.steer(whole...).exits(3)
 
 	c := chat{w, "one"}
@@ -128,6 +131,21 @@ func TestARuleNeedsItsWholeGate(t *testing.T) {
 	w.sign("approve").exits(0).says("retired")
 	c.event("PreToolUse", skips).is(silence)
 	w.steer("learn", "show", "no-verify").says("retired", "adopt ", "retire ")
+}
+
+func TestAnEditLiftsNoRuleInAnotherClone(t *testing.T) {
+	furtherRoutine(t)
+	w := newGated(t, 0)
+	w.seenTwice("no-verify")
+	w.steer(noVerifyRule()...).exits(3)
+	w.sign("approve").exits(0)
+	w.commit("Adopt a rule")
+	other := w.stranger()
+	other.steer("install").exits(0)
+	other.steer("status").exits(0)
+	other.steer("sandbox", "--", "rm", "steer.rules.json").exits(1)
+	other.git("rm", "-q", "steer.rules.json")
+	other.learned("no-verify", "promoted")
 }
 
 // daysLater returns the same user in a time zone whose date is that far ahead.

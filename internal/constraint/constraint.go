@@ -42,6 +42,9 @@ type Rule struct {
 // File is where the signed rules are committed, at the top of the repository. No rule is about it.
 const File = "steer.rules.json"
 
+// flags are the findings that a check can report without refusing.
+const flags = "F01 F04 F06 F07 F08 F09 F10 F11 F13 F14 F15 F16 F17 F18 F20"
+
 // Check names what is wrong with the rule's patterns.
 func (r Rule) Check() error {
 	glob := r.In
@@ -53,9 +56,12 @@ func (r Rule) Check() error {
 	case Path, Command:
 		glob = r.Match
 	case Finding:
-		if len(r.Match) != 3 || r.Match[0] != 'F' || strings.Trim(r.Match[1:], "0123456789") != "" {
-			return fmt.Errorf("%q is not a finding's id, such as F13", r.Match)
+		if !slices.Contains(strings.Fields(flags), r.Match) {
+			return fmt.Errorf("%q is not a finding that the check can flag, which are %s", r.Match, flags)
 		}
+	}
+	if r.Form != Command && (strings.HasPrefix(glob, "!") || strings.Contains(glob, ",") && strings.ContainsAny(glob, "*{")) {
+		return fmt.Errorf("%q would match nothing: a rule takes one pattern, with no list, braces or !", glob)
 	}
 	if _, err := path.Match(glob, ""); err != nil {
 		return fmt.Errorf("%q: %w", glob, err)

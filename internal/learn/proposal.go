@@ -102,7 +102,7 @@ func (p Proposal) Check(now time.Time) error {
 	case len(secret.Scan(strings.Join(words, "\n"))) > 0:
 		return fault.Refuse("the proposal holds what looks like a secret, and would be committed").Next("use a made-up value in its place")
 	case ruleErr != nil:
-		return fault.Input("--%s: %w", p.Form, ruleErr)
+		return fault.Input("the rule cannot be used: %w", ruleErr)
 	case p.In != "" && p.Form != constraint.Line:
 		return fault.Input("--in goes only with --line")
 	case dateErr != nil || !date.After(now):

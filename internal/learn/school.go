@@ -27,6 +27,7 @@ const (
 	opObserved = "learn.observed"
 	opProposed = "learn.proposed"
 	opSettled  = "learn.settled"
+	opCopied   = "learn.copied" // a verdict came with the file
 	opRead     = "learn.read"
 )
 
@@ -93,15 +94,37 @@ func (s School) book(ctx context.Context) (Book, map[string]*dossier, error) {
 	return book.Genuine(s.Policy.Chain), dossiers, err
 }
 
-// InForce returns the rules, and brings the hook's copy of them up to date.
+// keep copies to the ledger the verdicts that only the file has, as in a new clone,
+// so that an edit of the file lifts nothing there either.
+func (s School) keep(ctx context.Context, book Book, dossiers map[string]*dossier) error {
+	var entries []ledger.Entry
+	expect := ledger.Expect{}
+	for _, signed := range book {
+		path := rulePrefix + signed.Proposal.Name
+		d := cmp.Or(dossiers[path], &dossier{})
+		if !slices.ContainsFunc(d.Signed, func(kept Signed) bool {
+			return kept.Verdict.Digest() == signed.Verdict.Digest() && kept.Proposal.digest() == signed.Proposal.digest()
+		}) {
+			entries, expect[path] = append(entries, ledger.Entry{Actor: s.Actor, Op: opCopied, Path: path, Extra: ruleRow{Proposal: d.Open, Signed: &signed}}), d.Version
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	_, err := s.Ledger.Append(ctx, expect, entries...)
+	return err
+}
+
+// InForce returns the rules, and brings the ledger's and the hook's copies of them up to date.
 func (s School) InForce(ctx context.Context) ([]constraint.Rule, error) {
-	book, _, err := s.book(ctx)
+	book, dossiers, err := s.book(ctx)
 	if err != nil {
 		return nil, err
 	}
 	rules := book.InForce(s.Policy.Chain).Rules()
 	if s.Ledger != nil {
-		_ = constraint.Publish(s.Repo, rules) // the checkout may be read-only, and the check holds without it
+		// The checkout may be read-only, and the check holds without either.
+		_, _ = s.keep(ctx, book, dossiers), constraint.Publish(s.Repo, rules)
 	}
 	return rules, nil
 }
@@ -299,6 +322,7 @@ func (s School) Settle(ctx context.Context) (reopened []*matter.Matter, err erro
 			return nil, err
 		}
 	}
+	_ = s.keep(ctx, book[:before], dossiers) // if a stream has moved, the next reading does it
 	if err := constraint.Publish(s.Repo, standing.Rules()); err != nil || len(book) == before {
 		return reopened, err
 	}

@@ -79,6 +79,7 @@ func projectGuards(root string) []guard {
 	return slices.Concat(
 		readOnly("only steer writes it", root, ".cyberos", ".kybernetes"),
 		readOnly("it is the policy", root, "steer.yaml", "steer.signed.json"),
+		readOnly("it holds the learned rules", root, "steer.rules.json"),
 		[]guard{{path: filepath.Join(root, ".cyberos", "memory"), why: itsStore, firm: true}})
 }
 
