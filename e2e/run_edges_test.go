@@ -154,3 +154,32 @@ func TestGovdQuotesPricesAndDrawsFlows(t *testing.T) {
 	n.watch("/flow/run/"+o.Run).exits(200).says("first (ok)", "second (pending)")
 	n.claim("", claimOf("deadlock/say", withMessage)).exits(403).says("deadlock_tlc", "ready -> stuck")
 }
+
+func TestAnUnsignedSkillWaitsInTheInbox(t *testing.T) {
+	t.Parallel()
+	w := newGated(t, 0)
+	write := func(script string) {
+		must(t, chip.Draft{ID: "own:greet", Perks: []chip.PerkDraft{{ID: "hello", Script: script}}}.Files().Write(w.path("skillChip/own/greet")))
+	}
+	write("echo first\n")
+	w.steer("status").says("own:greet")
+	must(t, os.RemoveAll(w.path("skillChip")))
+	w.steer("review").says("Nothing waits")
+
+	write("echo first\n")
+	w.sign("reject", "--reason", "too plain").exits(0)
+	w.steer("review").says("Nothing waits")
+	w.confine("greet", "hello").exits(1)
+	write("echo second\n")
+	w.sign("approve").exits(0).says("| echo second", "greet.signed.json")
+	w.steer("review").says("Nothing waits")
+	w.confine("greet", "hello").exits(0).says("second")
+	w.commit("Greet")
+	w.git("clone", "-q", ".", "../clone")
+	w.in("../clone").isVerified("greet", true)
+
+	write("echo third\n")
+	w.steer("review").says("| echo third")
+	w.sign("chip", "trust", "greet").exits(0)
+	w.steer("review").says("Nothing waits")
+}

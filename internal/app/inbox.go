@@ -77,6 +77,7 @@ func gather(ctx context.Context, p *ship.Project, tasks []ship.Flight) ([]Pendin
 	}
 	_ = study(ctx, p) // the inbox must open also where the store cannot be written; `steer learn` names the fault
 	_ = automations(p).Raise(ctx)
+	askAboutSkills(ctx, p)
 	runs, err := waitingRuns(ctx, p)
 	if err != nil {
 		return nil, err
