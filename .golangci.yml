@@ -20,10 +20,10 @@ linters:
             steersman/internal/verify, steersman/internal/install, steersman/internal/fleet, steersman/internal/cluster,
             steersman/internal/pipeline, steersman/internal/demo, steersman/internal/task, steersman/internal/receipt,
             steersman/internal/tracker, steersman/internal/guard, steersman/internal/govern, steersman/internal/skill,
-            steersman/internal/vietnam, steersman/internal/recall, steersman/internal/automation, steersman/internal/release,
-            steersman/internal/learn, steersman/internal/loop, steersman/internal/check, steersman/internal/memory,
-            steersman/internal/agent, steersman/internal/chip, steersman/internal/perk, steersman/internal/exod,
-            steersman/internal/policy, steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter,
+            steersman/internal/recall, steersman/internal/automation, steersman/internal/release, steersman/internal/learn,
+            steersman/internal/loop, steersman/internal/check, steersman/internal/memory, steersman/internal/agent,
+            steersman/internal/chip, steersman/internal/perk, steersman/internal/exod, steersman/internal/policy,
+            steersman/internal/evidence, steersman/internal/rubric, steersman/internal/vietnam, steersman/internal/matter,
             steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox,
             steersman/internal/verdict, steersman/internal/git, steersman/internal/fault, steersman/internal/disk,
             steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
@@ -35,25 +35,25 @@ linters:
             steersman/internal/ship, steersman/internal/helm, steersman/internal/team, steersman/internal/verify,
             steersman/internal/install, steersman/internal/fleet, steersman/internal/cluster, steersman/internal/pipeline,
             steersman/internal/demo, steersman/internal/task, steersman/internal/receipt, steersman/internal/tracker,
-            steersman/internal/guard, steersman/internal/govern, steersman/internal/skill, steersman/internal/vietnam,
-            steersman/internal/recall, steersman/internal/automation, steersman/internal/release, steersman/internal/learn,
-            steersman/internal/loop, steersman/internal/check, steersman/internal/memory, steersman/internal/agent,
-            steersman/internal/chip, steersman/internal/perk, steersman/internal/exod, steersman/internal/policy,
-            steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter, steersman/internal/constraint,
+            steersman/internal/guard, steersman/internal/govern, steersman/internal/skill, steersman/internal/recall,
+            steersman/internal/automation, steersman/internal/release, steersman/internal/learn, steersman/internal/loop,
+            steersman/internal/check, steersman/internal/memory, steersman/internal/agent, steersman/internal/chip,
+            steersman/internal/perk, steersman/internal/exod, steersman/internal/policy, steersman/internal/evidence,
+            steersman/internal/rubric, steersman/internal/vietnam, steersman/internal/matter, steersman/internal/constraint,
             steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict,
             steersman/internal/git, steersman/internal/fault, steersman/internal/disk, steersman/internal/text,
             steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
         nouns:
           list-mode: lax
-          files: ["**/internal/{task,receipt,tracker,guard,govern,skill,vietnam,recall,automation,release,learn}/**"]
+          files: ["**/internal/{task,receipt,tracker,guard,govern,skill,recall,automation,release,learn}/**"]
           deny: *higher
           allow: [
             steersman/internal/task, steersman/internal/receipt, steersman/internal/tracker, steersman/internal/guard,
-            steersman/internal/govern, steersman/internal/skill, steersman/internal/vietnam, steersman/internal/recall,
-            steersman/internal/automation, steersman/internal/release, steersman/internal/learn, steersman/internal/loop,
-            steersman/internal/check, steersman/internal/memory, steersman/internal/agent, steersman/internal/chip,
-            steersman/internal/perk, steersman/internal/exod, steersman/internal/policy, steersman/internal/evidence,
-            steersman/internal/rubric, steersman/internal/matter, steersman/internal/constraint, steersman/internal/ledger,
+            steersman/internal/govern, steersman/internal/skill, steersman/internal/recall, steersman/internal/automation,
+            steersman/internal/release, steersman/internal/learn, steersman/internal/loop, steersman/internal/check,
+            steersman/internal/memory, steersman/internal/agent, steersman/internal/chip, steersman/internal/perk,
+            steersman/internal/exod, steersman/internal/policy, steersman/internal/evidence, steersman/internal/rubric,
+            steersman/internal/vietnam, steersman/internal/matter, steersman/internal/constraint, steersman/internal/ledger,
             steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict, steersman/internal/git,
             steersman/internal/fault, steersman/internal/disk, steersman/internal/text, steersman/internal/home,
             steersman/internal/secret, steersman/internal/progress]
@@ -64,19 +64,20 @@ linters:
           allow: [
             steersman/internal/loop, steersman/internal/check, steersman/internal/memory, steersman/internal/agent,
             steersman/internal/chip, steersman/internal/perk, steersman/internal/exod, steersman/internal/policy,
-            steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter, steersman/internal/constraint,
-            steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict,
-            steersman/internal/git, steersman/internal/fault, steersman/internal/disk, steersman/internal/text,
-            steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
-        rules:
-          list-mode: lax
-          files: ["**/internal/{policy,evidence,rubric,matter,constraint}/**"]
-          deny: *higher
-          allow: [
-            steersman/internal/policy, steersman/internal/evidence, steersman/internal/rubric, steersman/internal/matter,
+            steersman/internal/evidence, steersman/internal/rubric, steersman/internal/vietnam, steersman/internal/matter,
             steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox,
             steersman/internal/verdict, steersman/internal/git, steersman/internal/fault, steersman/internal/disk,
             steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
+        rules:
+          list-mode: lax
+          files: ["**/internal/{policy,evidence,rubric,vietnam,matter,constraint}/**"]
+          deny: *higher
+          allow: [
+            steersman/internal/policy, steersman/internal/evidence, steersman/internal/rubric, steersman/internal/vietnam,
+            steersman/internal/matter, steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres,
+            steersman/internal/sandbox, steersman/internal/verdict, steersman/internal/git, steersman/internal/fault,
+            steersman/internal/disk, steersman/internal/text, steersman/internal/home, steersman/internal/secret,
+            steersman/internal/progress]
         foundations:
           list-mode: lax
           files: ["**/internal/{ledger,postgres,sandbox,verdict,git}/**"]
