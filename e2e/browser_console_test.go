@@ -134,6 +134,25 @@ func TestBrowserSignsOnlyWhatItShowed(t *testing.T) {
 	w.steer("run", "verify", run).exits(0).says("by mai")
 }
 
+func TestBrowserSignsEveryKind(t *testing.T) {
+	w := newGated(t, 1)
+	b := w.serveConsole().browse()
+	b.enrol(w)
+	for _, code := range []int{1, 1, 3} {
+		w.steer("ship", "--agent-cmd", `steer task handback $STEER_TASK --reason "the list is too short"`).exits(code)
+	}
+	w.write(w.home+"/note.md", "Forget this.\n")
+	w.steer("memory", "put", "memories/facts/note.md", w.home+"/note.md").exits(0)
+	w.steer("memory", "purge", "memories/facts/note.md", "--reason", "it was asked for").exits(3)
+	w.write("steer.yaml", w.read("steer.yaml")+"verify:\n  other_changes: fail\n")
+
+	b.open("next").sees("the list is too short").press("a").signs("approved (override)").at("#onward").press("\r")
+	b.sees("memories/facts/note.md").press("a").signs("approved (purge)").at("#onward").press("\r")
+	b.sees("other_changes").press("a").signs("approved (policy)").sees("Version 3").press("\r").sees("Nothing waits for you")
+	w.steer("memory", "view", "memories/facts/note.md").exits(1).says("purge")
+	w.steer("task", "start", taskID(1)).exits(0)
+}
+
 // steerALoop opens a loop that has closed some of its gap, made a move and has a child.
 func (w *world) steerALoop() string {
 	var started struct{ ID string }

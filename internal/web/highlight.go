@@ -62,9 +62,10 @@ func (s *syntax) token(line string, at int) (int, string) {
 		}
 	case strings.IndexByte(s.quotes, c) >= 0:
 		for i := 1; i < len(rest); i++ {
-			if rest[i] == '\\' {
+			switch rest[i] {
+			case '\\':
 				i++
-			} else if rest[i] == c {
+			case c:
 				return i + 1, "s"
 			}
 		}
