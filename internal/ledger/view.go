@@ -155,17 +155,11 @@ func (v *view) row(ctx context.Context, seq uint64) (*frame, error) {
 // hashes gives package tlog any node of the tree: tall ones from the spans in
 // the index, and low ones from the rows.
 func (v *view) hashes(ctx context.Context) tlog.HashReaderFunc {
-	node := func(level int, n uint64) (hash tlog.Hash, err error) {
-		var below []tlog.Hash
-		if level < spanLevel {
-			for f, err := range v.rows(ctx, n<<level+1, (n+1)<<level) {
-				if err != nil {
-					return hash, err
-				}
-				below = append(below, f.leaf)
-			}
-			return subtree(below), nil
+	node := func(level int, n uint64, leaves map[uint64][]tlog.Hash) (hash tlog.Hash, err error) {
+		if first := n << level; level < spanLevel {
+			return subtree(leaves[first/spanRows][first%spanRows:][:1<<level]), nil
 		}
+		var below []tlog.Hash
 		for span := n << (level - spanLevel); span < (n+1)<<(level-spanLevel); span++ {
 			r, err := v.spanEnd(span + 1)
 			if err != nil {
@@ -177,12 +171,34 @@ func (v *view) hashes(ctx context.Context) tlog.HashReaderFunc {
 	}
 	return func(indexes []int64) (hashes []tlog.Hash, err error) {
 		hashes = make([]tlog.Hash, len(indexes))
+		leaves, err := v.leavesUnder(ctx, indexes)
 		for i := 0; i < len(indexes) && err == nil; i++ {
 			level, n := tlog.SplitStoredHashIndex(indexes[i])
-			hashes[i], err = node(level, uint64(n))
+			hashes[i], err = node(level, uint64(n), leaves)
 		}
 		return hashes, err
 	}
+}
+
+// leavesUnder reads each span that has one of these low nodes once, as far as
+// the last of them, and returns its leaves by its number.
+func (v *view) leavesUnder(ctx context.Context, indexes []int64) (map[uint64][]tlog.Hash, error) {
+	ends, leaves := map[uint64]uint64{}, map[uint64][]tlog.Hash{}
+	for _, index := range indexes {
+		if level, n := tlog.SplitStoredHashIndex(index); level < spanLevel {
+			span := uint64(n<<level) / spanRows
+			ends[span] = max(ends[span], uint64((n+1)<<level))
+		}
+	}
+	for span, end := range ends {
+		for f, err := range v.rows(ctx, span*spanRows+1, end) {
+			if err != nil {
+				return nil, err
+			}
+			leaves[span] = append(leaves[span], f.leaf)
+		}
+	}
+	return leaves, nil
 }
 
 func (v *view) rootAt(ctx context.Context, size uint64) (tlog.Hash, error) {
