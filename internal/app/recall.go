@@ -18,16 +18,16 @@ var Recall = offer(anyAgent, define("recall", Anyone, func(ctx context.Context, 
 	if err != nil {
 		return recall.Answer{}, err
 	}
-	return RecallFrom(progress.To(ctx, s.Remarks), l, s.Reader(), in)
+	return RecallFrom(progress.To(ctx, s.Remarks), l, s.Reader(), nil, in)
 }))
 
 // RecallFrom is Recall for a server that has a ledger open, and has authenticated the reader.
-func RecallFrom(ctx context.Context, l ledger.Ledger, reader memory.Reader, in recall.Request) (recall.Answer, error) {
+func RecallFrom(ctx context.Context, l ledger.Ledger, reader memory.Reader, withholds func(path string) bool, in recall.Request) (recall.Answer, error) {
 	settings, err := recall.LoadSettings()
 	if err != nil {
 		return recall.Answer{}, err
 	}
-	return recall.Searcher{Ledger: l, Reader: reader, Open: recall.Open, Now: time.Now(), Settings: settings}.Recall(ctx, in)
+	return recall.Searcher{Ledger: l, Reader: reader, Withholds: withholds, Open: recall.Open, Now: time.Now(), Settings: settings}.Recall(ctx, in)
 }
 
 // recallWork is the job that indexes and embeds each tenant's new memories. It

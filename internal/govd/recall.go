@@ -20,7 +20,7 @@ func (s *server) recall(w http.ResponseWriter, r *http.Request) {
 	case p.ACL == nil && t.node.StrictACL, p.ACL != nil && !slices.Contains(p.ACL.Skills, "*"):
 		complain(w, http.StatusForbidden, `to read memories, a principal's ACL must grant the skill "*"`)
 	case receive(w, r, &request):
-		answer, err := app.RecallFrom(r.Context(), t.node.Ledger, memory.Reader{Name: p.Name, Owner: p.Team == team.Owner}, request)
+		answer, err := app.RecallFrom(r.Context(), t.node.Ledger, memory.Reader{Name: p.Name, Owner: p.Team == team.Owner}, team.Withholds(p.Team), request)
 		s.answer(w, answer, err)
 	}
 }

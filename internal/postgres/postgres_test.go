@@ -103,6 +103,15 @@ func TestEveryTableKeepsTenantsApart(t *testing.T) {
 	ctx, db := t.Context(), open(t, server.URL("steer", database)+"&pool_max_conns=1")
 	a := must(db.CreateTenant(ctx, "a"))
 	row := must(a.Append(ctx, nil, put("memories/plan.md", "the plan of a")))[0]
+	must(0, a.Send(ctx, func(b *pgx.Batch) {
+		for _, into := range []string{
+			"recall (upto) VALUES (1)", "recall_ends (seq, n) VALUES (2, 0)", "recall_terms (page, terms) VALUES (0, 'plan:1')",
+			"recall_vectors (source, space, size, vector) VALUES ('', '', 1, '[1]')",
+			"recall_records VALUES (DEFAULT, 0, 1, 0, 0, 0, 0, 0, '', '', array_fill(1, '{128}'))",
+		} {
+			b.Queue("INSERT INTO steer." + into)
+		}
+	}))
 	q := startQueue(t, db, "aa", nil)
 	must(0, q.Add(ctx, Job{Name: "later", Tenant: "a"}, 1e12))
 	b := &Ledger{db: db, tenant: "b"}
@@ -136,7 +145,7 @@ func TestEveryTableKeepsTenantsApart(t *testing.T) {
 			}
 		}
 	}
-	if filled < 9 {
+	if filled < 14 {
 		t.Errorf("only %d of %v had rows to protect", filled, tables)
 	}
 	b = must(db.CreateTenant(ctx, "b"))

@@ -14,6 +14,7 @@ import (
 	"steersman/internal/memory"
 	"steersman/internal/postgres"
 	"steersman/internal/recall/words"
+	"steersman/internal/verdict"
 )
 
 // One transaction indexes at most this many rows, and stops at this many bytes of text.
@@ -47,7 +48,7 @@ func (x *tables) catchUp(ctx context.Context) error {
 		if err != nil || upto >= head.Size {
 			break
 		}
-		s := &step{tables: x, last: &last, analyser: &analyser, to: upto, pages: map[int]page{}, keys: map[int64]int{}, threads: map[uint64]stored{}}
+		s := &step{tables: x, last: &last, analyser: &analyser, pages: map[int]page{}, keys: map[int64]int{}, threads: map[uint64]stored{}}
 		if err = s.read(ctx, min(head.Size, upto+stepRows)); err == nil {
 			err = s.write(ctx)
 		}
@@ -95,25 +96,33 @@ type step struct {
 	ended   []int
 }
 
+// telling leaves out a node's own rows, which are most of a busy log, unless they may be verdicts.
+const telling = `SELECT array(SELECT generate_series($1::bigint + 1, $2::bigint) EXCEPT SELECT seq FROM steer.rows
+	WHERE seq > $1 AND seq <= $2 AND NOT bodily AND starts_with(path, 'audit/') AND position($3::bytea IN payload) = 0 ORDER BY 1)`
+
 func (s *step) read(ctx context.Context, to uint64) error {
 	var seqs []uint64
-	for seq := s.upto + 1; seq <= to; seq++ {
-		seqs = append(seqs, seq)
+	err := s.send(ctx, func(b *pgx.Batch) { scan(b.Queue(telling, s.upto, to, []byte(verdict.Op)), func() {}, &seqs) })
+	if err != nil {
+		return err
 	}
 	l, err := s.ledger.Prefetch(ctx, seqs)
-	for size := 0; err == nil && s.to < to && size < stepBytes; {
+	for size := 0; err == nil && len(seqs) > 0 && size < stepBytes; seqs = seqs[1:] {
 		var row ledger.Row
-		if row, err = l.Row(ctx, s.to+1); err != nil {
+		if row, err = l.Row(ctx, seqs[0]); err != nil {
 			break
 		}
 		e := EventOf(row)
 		for _, key := range e.Ends {
 			s.end(int64(hash(key)), row.Seq)
 		}
-		if s.to++; e.Starts != nil {
+		if e.Starts != nil {
 			err = s.add(ctx, l, e.Starts)
 			size += len(e.Starts.Text)
 		}
+	}
+	if s.to = to; len(seqs) > 0 {
+		s.to = seqs[0] - 1
 	}
 	return err
 }

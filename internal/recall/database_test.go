@@ -20,6 +20,8 @@ import (
 	"steersman/internal/postgres"
 	"steersman/internal/postgres/pgtest"
 	"steersman/internal/recall"
+	"steersman/internal/team"
+	"steersman/internal/verdict"
 )
 
 // tenantShelf is a shelf whose ledger is a tenant of a database.
@@ -41,6 +43,7 @@ func TestOnPostgreSQL(t *testing.T) {
 	for name, part := range map[string]func(*tenantShelf){
 		"like-files": answersLikeFiles, "hidden": hidesWhatItMust, "purge": purgeLeavesNothing, "racing-purge": purgeOvertakesAnIndexer,
 		"together": indexesTogether, "job": jobEmbedsAhead, "endpoint": func(s *tenantShelf) { checkEndpoint(s.shelf) }, "outage": outageIsNoDamage,
+		"runs": runsAreTheOwners,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &tenantShelf{shelf: newShelf(t), server: server, name: database}
@@ -223,5 +226,18 @@ func outageIsNoDamage(s *tenantShelf) {
 	s.must(s.server.Exec(s.name, "GRANT SELECT ON steer.bodies TO steer"))
 	if !errors.Is(err, postgres.ErrDatabase) {
 		s.t.Errorf("with its bodies out of reach: %v", err)
+	}
+}
+
+func runsAreTheOwners(s *tenantShelf) {
+	const run = "audit/govern/run-1"
+	claim := ledger.Entry{Actor: "ci", Op: "govern.claim", Path: run}
+	s.append(claim, ledger.Entry{Actor: "lead", Op: verdict.Op, Path: run, Extra: verdict.Record{Reason: "the backup is too old"}}, claim)
+	s.put("it", "a backup is nightly", memory.About{})
+	s.append(claim)
+	for role, want := range map[string][]string{team.Owner: {run, "it"}, "member": {"it"}} {
+		s.Withholds = team.Withholds(role)
+		s.finds(recall.Request{Query: "backup"}, want...)
+		s.finds(recall.Request{Since: "1d"}, want...)
 	}
 }

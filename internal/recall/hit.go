@@ -98,7 +98,7 @@ func (in *inquiry) hit(ctx context.Context, seq uint64, q *question) (*Hit, erro
 		return nil, nil
 	case err != nil || r == nil || r.Text == "":
 		return nil, err
-	case !in.access.Sees(in.Reader, r.Path, r.About) || !in.filter.Passes(&r.About):
+	case !in.sees(r.Path, r.About) || !in.filter.Passes(&r.About):
 		return nil, nil
 	}
 	h := &Hit{

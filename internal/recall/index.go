@@ -36,7 +36,7 @@ type Opener func(context.Context, ledger.Ledger, Sight) (Index, error)
 type Sight struct {
 	Tenant  string
 	Subject func(subject string) bool // cheap; not asked about ""
-	Path    func(path string) bool    // dear, and nil until a search has met a path that is closed
+	Path    func(path string) bool    // nil if all are open, or until a search has met one that is not
 	Damaged []uint64                  // rows that have failed their check, and count as ended
 }
 

@@ -39,6 +39,8 @@ type Searcher struct {
 	Reader memory.Reader
 	Open   Opener
 	Now    time.Time
+	// Withholds, if set, names the paths that a server keeps from this reader.
+	Withholds func(path string) bool
 	Settings
 }
 
@@ -91,15 +93,18 @@ func (in *inquiry) run(ctx context.Context, work func() error) (err error) {
 		}
 		return admitted
 	}}
-	for {
+	if in.Withholds != nil {
+		in.sight.Path = func(path string) bool { return !in.Withholds(path) }
+	}
+	for wary := false; ; {
 		if in.index, err = in.Open(ctx, in.Ledger, in.sight); err == nil {
 			in.answer = Answer{Items: []Hit{}, Degraded: []string{}}
 			err = errors.Join(work(), in.index.Close())
 		}
 		switch {
 		case errors.Is(err, errEmptied): // by a purge meanwhile
-		case errors.Is(err, errClosed) && in.sight.Path == nil:
-			in.sight.Path = in.isOpen
+		case errors.Is(err, errClosed) && !wary:
+			in.sight.Path, wary = in.isOpen, true
 		case err == nil && in.damaged != nil && in.sight.Damaged == nil: // or their neighbours would be found through them
 			in.sight.Damaged = in.damaged
 		default:
@@ -109,7 +114,11 @@ func (in *inquiry) run(ctx context.Context, work func() error) (err error) {
 }
 
 func (in *inquiry) isOpen(path string) bool {
-	return in.access.Sees(in.Reader, path, memory.About{Tenant: in.Reader.Tenant})
+	return in.sees(path, memory.About{Tenant: in.Reader.Tenant})
+}
+
+func (in *inquiry) sees(path string, about memory.About) bool {
+	return (in.Withholds == nil || !in.Withholds(path)) && in.access.Sees(in.Reader, path, about)
 }
 
 func (in *inquiry) degrade(backend, format string, args ...any) {
