@@ -31,9 +31,9 @@ type retirer func(ctx context.Context, p *ship.Project, id string, dry bool) ([]
 var retirers []retirer
 
 // onLoopEnd registers one: var _ = onLoopEnd(…).
-func onLoopEnd(r retirer) None {
+func onLoopEnd(r retirer) retirer {
 	retirers = append(retirers, r)
-	return None{}
+	return r
 }
 
 // helmOf returns a project's loops, for a caller who is no child's worker.

@@ -81,7 +81,7 @@ var hookUse = offer(anyAgent, define("hook use", Anyone, func(ctx context.Contex
 
 func (s *Session) beforeUse(ctx context.Context, home *git.Repo, w pair.Watch, in Use) (string, error) {
 	act := helm.Act{Changes: in.Changes, Steers: in.Steers}
-	former := w.Owner.Former == in.Conversation && w.Owner.Conversation != in.Conversation
+	former := w.Owner.Ousted(in.Conversation)
 	err := pair.Walk(home, w.ID, func(t *loop.Trail) {
 		if !former && in.Step.Call != "" {
 			t.Begin()
@@ -89,7 +89,8 @@ func (s *Session) beforeUse(ctx context.Context, home *git.Repo, w pair.Watch, i
 		}
 		t.Strayed = t.Strayed || len(w.Scope) > 0 && slices.ContainsFunc(in.Changes, func(file string) bool { return !loop.Covers(w.Scope, file) })
 	})
-	if err != nil || !act.Repeats && !(former && in.Steers) && (len(in.Changes) == 0 || !w.Held && !former) {
+	doubtful := act.Repeats || former && in.Steers || len(in.Changes) > 0 && (w.Held || former)
+	if err != nil || !doubtful {
 		return "", err
 	}
 	h, err := s.glance(ctx)
@@ -109,7 +110,7 @@ func (s *Session) afterUse(ctx context.Context, home *git.Repo, w pair.Watch, in
 		strayed bool
 	)
 	err := pair.Walk(home, w.ID, func(t *loop.Trail) {
-		if strayed, t.Strayed = t.Strayed, false; in.Step.Call == "" || w.Owner.Former == in.Conversation && w.Owner.Conversation != in.Conversation {
+		if strayed, t.Strayed = t.Strayed, false; in.Step.Call == "" || w.Owner.Ousted(in.Conversation) {
 			return
 		}
 		in.Step.Idle = in.Step.Idle || w.Waiting

@@ -102,7 +102,7 @@ func (c *Conversation) Arrival(ctx context.Context) (pairs, rest []string, err e
 			rest = append(rest, r.brief(ctx).Launcher)
 		case c.leads(r):
 			pairs = append(pairs, r.pair(ctx, "You lead this loop.")...)
-		case r.Origin == nil || r.Owner.Former == c.turn.Conversation && r.Owner.Former != "":
+		case r.Origin == nil || r.Owner.Ousted(c.turn.Conversation):
 		case r.Origin.Checkout == c.here() && (r.Owner.Vacant() || r.WaitsFor() == loop.ForSuccessor):
 			free, adoptable = append(free, fmt.Sprintf("- %s has no lead: %s\n", r.id, text.Line(r.Contract.Objective))), r
 		default:
@@ -112,7 +112,7 @@ func (c *Conversation) Arrival(ctx context.Context) (pairs, rest []string, err e
 	if len(pairs) == 0 && len(free) == 1 {
 		pairs, free = adoptable.pair(ctx, "This loop has no lead. If the user wants it continued, take its next step."), nil
 	}
-	if listed := append(free, others...); len(listed) > 0 {
+	if listed := slices.Concat(free, others); len(listed) > 0 {
 		rest = append(rest, "Open loops. Do not guess: if the user names one, `steer loop resume ID` takes it up, and `steer loop brief ID` prints its record.\n"+strings.Join(listed, ""))
 	}
 	return pairs, rest, nil
@@ -210,7 +210,7 @@ func (c *Conversation) stop(ctx context.Context, r *run, said string) (refusal, 
 	var events []loop.Event
 	var refused bool
 	err = r.commit(ctx, func(ledger.Expect) error {
-		events, refused = r.Loop.Stop(c.turn, s.candidate(), gap)
+		events, refused = r.Stop(c.turn, s.candidate(), gap)
 		return r.rule(events...)
 	})
 	switch {
@@ -240,7 +240,7 @@ func (h *Helm) Refuses(ctx context.Context, id, conversation string, act Act) (s
 	outside := slices.DeleteFunc(slices.Clone(act.Changes), r.Contract.InScope)
 	why, next := "", r.Advise(r.id, time.Now()).Next
 	switch unfit := r.workable(ctx); {
-	case r.Owner.Former == conversation && r.Owner.Conversation != conversation && (act.Steers || len(act.Changes) > 0):
+	case r.Owner.Ousted(conversation) && (act.Steers || len(act.Changes) > 0):
 		why, next = "you have handed the loop "+r.id+" off, and it has a new lead", "tell the user, and end your turn"
 	case act.Repeats && r.Course.Stuck != nil:
 		why, next = r.Course.Stuck.String(), "do something else; to go back to this call, first say what is different: `steer loop move "+r.id+" down --reason R`"

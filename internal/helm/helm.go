@@ -201,7 +201,7 @@ func (r *run) queue(by string, events ...loop.Event) error {
 // publishes them. Decide runs again if another process got in between. It may
 // add to what the append expects.
 func (r *run) commit(ctx context.Context, decide func(ledger.Expect) error, others ...*run) error {
-	runs := append(others, r)
+	runs := slices.Concat(others, []*run{r})
 	for {
 		expect, more := ledger.Expect{}, ledger.Expect{}
 		for _, r := range runs {

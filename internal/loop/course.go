@@ -187,7 +187,7 @@ func (c *Course) steer(e Event) {
 	} else {
 		c.Returns = 0
 	}
-	c.Strategies = append(all, next)
+	c.Strategies = slices.Concat(all, []Strategy{next})
 }
 
 // known returns the index of the strategy that s is under its own or another

@@ -39,6 +39,11 @@ type Owner struct {
 // Vacant reports whether a conversation may take the loop up just by working on it.
 func (o Owner) Vacant() bool { return o.Conversation == "" || o.Left }
 
+// Ousted reports whether a conversation has handed the loop off to another.
+func (o Owner) Ousted(conversation string) bool {
+	return o.Former != "" && o.Former == conversation && o.Conversation != conversation
+}
+
 // Stop rules on a turn that would end while the work, named by candidate, has a
 // gap. It returns the events to record, and whether to refuse. Work that was let
 // go unverified is not held again until it changes, so that people can talk.

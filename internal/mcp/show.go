@@ -9,9 +9,9 @@ import (
 
 	"steersman/internal/app"
 	"steersman/internal/evidence"
+	"steersman/internal/helm"
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
-	"steersman/internal/helm"
 	"steersman/internal/policy"
 	"steersman/internal/rubric"
 	"steersman/internal/ship"
