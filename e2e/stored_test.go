@@ -84,7 +84,7 @@ func (w *world) isWhole(sample string) {
 		}
 	}
 	// A node adds rows of its own. The proof's root stands for every byte of those before.
-	w.steer("memory", "verify-proof", sample+"/proof.json").exits(0).says("store")
+	w.steer("memory", "verify-proof", sample+"/proof.json", "--json").exits(0).says(`"against":"store"`)
 	w.steer("verify", "--base", "base").exits(0).says("1 task")
 	w.steer("recall", "prices").exits(0).says("whole cents")
 	w.steer("loop", "status", "write-the-notes").says("completed")
