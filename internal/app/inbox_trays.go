@@ -182,9 +182,9 @@ type matterKind struct {
 var matterKinds = map[verdict.Kind]matterKind{}
 
 // onVerdict registers a kind: var _ = onVerdict(matter.Purge, matterKind{…}).
-func onVerdict(kind verdict.Kind, k matterKind) verdict.Kind {
+func onVerdict(kind verdict.Kind, k matterKind) None { //nolint:unparam // a declaration needs a value
 	matterKinds[kind] = k
-	return kind
+	return None{}
 }
 
 func matters(p *ship.Project) matter.Box { return matter.Box{Ledger: p.Ledger, Policy: p.Policy} }

@@ -61,7 +61,7 @@ func (r Rule) Check() error {
 		}
 	}
 	if r.Form != Command && (strings.HasPrefix(glob, "!") || strings.Contains(glob, ",") && strings.ContainsAny(glob, "*{")) {
-		return fmt.Errorf("%q would match nothing: a rule takes one pattern, with no list, braces or !", glob)
+		return fmt.Errorf("%q would match nothing: a rule takes one pattern, with no list, braces or negation", glob)
 	}
 	if _, err := path.Match(glob, ""); err != nil {
 		return fmt.Errorf("%q: %w", glob, err)
