@@ -221,15 +221,16 @@ func (n *Node) Transfer(ctx context.Context, principal string, credits Amount, t
 // planRow returns the row that keeps a perk's plan, unless the ledger has it.
 // Claims that race may each write it, which does no harm.
 func (n *Node) planRow(ctx context.Context, perk *chip.Perk) ([]ledger.Entry, error) {
-	// A team's database may be restored under its nodes.
-	if at, known := n.plans.Load(perk.PlanSHA); known && (n.Tenant == "" || time.Since(at.(time.Time)) < time.Second) {
+	// A team's database may be restored under its nodes, so one claim a second looks again.
+	if at, known := n.plans.Load(perk.PlanSHA); known && (n.Tenant == "" || time.Since(at.(time.Time)) < time.Second || !n.plans.CompareAndSwap(perk.PlanSHA, at, time.Now())) {
 		return nil, nil
 	}
 	row, err := n.Ledger.Last(ctx, planStream(perk.PlanSHA), ledger.Latest)
-	if err != nil || row.Seq > 0 {
-		if err == nil {
-			n.plans.Store(perk.PlanSHA, time.Now())
-		}
+	if err == nil && row.Seq > 0 {
+		n.plans.Store(perk.PlanSHA, time.Now())
+		return nil, nil
+	}
+	if n.plans.Delete(perk.PlanSHA); err != nil {
 		return nil, err
 	}
 	return []ledger.Entry{{Actor: "govd", Op: "plan.blessed", Path: planStream(perk.PlanSHA), Extra: perk.Plan}}, nil
