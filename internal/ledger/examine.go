@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"steersman/internal/disk"
 	"steersman/internal/progress"
 )
 
@@ -52,10 +54,22 @@ func (s *Store) Inspect(ctx context.Context, start func() Inspector) (Report, er
 }
 
 func (s *Store) report(ctx context.Context, d depth, start func() Inspector) (Report, error) {
-	e, err := s.examine(ctx, d, start)
-	if err == nil && damage(e.found, Stale) != nil { // or a writer is at work
+	look := func() (*exam, error) {
+		e, err := s.examine(ctx, d, start)
+		if err == nil && start != nil {
+			e.exportErr = s.exportsAlike(ctx, e)
+		}
+		return e, cmp.Or(err, ctx.Err())
+	}
+	e, err := look()
+	if err == nil && (damage(e.found, Stale) != nil || e.exportErr != nil) { // or a writer is at work
 		defer s.lockToRead(ctx)()
-		e, err = s.examine(ctx, d, start)
+		if _, err := os.Stat(s.path(copiedFile)); err == nil {
+			if unlock, err := disk.Lock(s.path(copiedFile)); err == nil { // else the disk is read-only, and no copier is
+				defer unlock()
+			}
+		}
+		e, err = look()
 	}
 	if err != nil {
 		return Report{}, err
@@ -70,7 +84,7 @@ func (s *Store) report(ctx context.Context, d depth, start func() Inspector) (Re
 		}
 	}
 	if start != nil {
-		r.Invariants, r.Files = s.invariants(ctx, e), e.files
+		r.Invariants, r.Files = s.invariants(e), e.files
 	}
 	return r, nil
 }
@@ -91,6 +105,7 @@ type exam struct {
 	bad    *badRow // at which the log could not be followed
 
 	inspector Inspector
+	exportErr error
 	ieee      int             // rows with the other checksum
 	lastTimes map[int64]int64 // of each sealed file's last row, by where the file ends
 

@@ -54,7 +54,7 @@ func Export(ctx context.Context, l Ledger, w io.Writer) (files int, head Head, e
 		return 0, head, copyErr
 	}
 	names := e.exported()
-	return len(names), e.tip.head(), s.writeZip(ctx, w, e, names)
+	return len(names), e.tip.head(), s.writeZip(ctx, w, e, names, zip.Deflate)
 }
 
 // leftOut reports whether CyberOS leaves a file out of an export.
@@ -80,7 +80,7 @@ func (e *exam) isCopy(name string) bool {
 	return e.memories[name].seq > 0 && CheckMemoryPath(name) == nil
 }
 
-func (s *Store) writeZip(ctx context.Context, w io.Writer, e *exam, names []string) error {
+func (s *Store) writeZip(ctx context.Context, w io.Writer, e *exam, names []string, method uint16) error {
 	deflater, err := flate.NewWriter(nil, 6)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (s *Store) writeZip(ctx context.Context, w io.Writer, e *exam, names []stri
 	ends := map[string]int64{activeFile: max(0, e.tip.LogEnd-e.log.active().start), packFile: e.packEnd}
 	meter, buf := progress.Start(ctx, "exporting", len(names)), make([]byte, 64<<10)
 	for _, name := range names {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
+		header := &zip.FileHeader{Name: name, Method: method, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
 		header.SetMode(0o644)
 		entry, err := z.CreateHeader(header)
 		if err != nil {

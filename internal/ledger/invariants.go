@@ -1,10 +1,14 @@
 package ledger
 
 import (
+	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/progress"
 	"steersman/internal/text"
 )
 
@@ -46,7 +51,7 @@ type Inspector interface {
 
 var topFolders = []string{auditDir, "memories", "meta", "company", "module", "member", "client", "project", "persona", "conflicts", "exports", "index", "sessions", "dreams"}
 
-func (s *Store) invariants(ctx context.Context, e *exam) []Invariant {
+func (s *Store) invariants(e *exam) []Invariant {
 	said := func(check string, least Level) (faults []string) {
 		for _, f := range e.found {
 			if f.Check == check && f.Level >= least {
@@ -77,7 +82,8 @@ func (s *Store) invariants(ctx context.Context, e *exam) []Invariant {
 		Invariant{Name: "ledger-append-only", Warns: true, Message: "no sealed month was written to after its last row", Next: "nothing, if the store was copied: the hashes hold"}.
 			Judge(e.touchedLate()),
 		Invariant{Name: "manifest-validates-against-schema", Message: manifestFile + " is valid", Next: repair}.Judge(said(checkManifest, Stale)),
-		s.exportsAlike(ctx, e),
+		Invariant{Name: "export-determinism", Message: "two exports are the same bytes", Next: "stop what writes to the store's folder, and run it again"}.
+			Judge(when(e.exportErr != nil, "%v", e.exportErr)),
 		Invariant{Name: "crypto-crc-implementation", Warns: true, Message: "every row has a CRC-32C", Next: "install the CRC-32C library for the CyberOS that writes here"}.
 			Judge(when(e.ieee > 0, "IEEE CRC-32 stands in for CRC-32C in %s", text.Count(e.ieee, "row"))),
 		Invariant{Name: "durability-platform-correct", Message: "the file system takes the sync that a commit waits for", Next: "move the store to a local disk"}.
@@ -102,28 +108,17 @@ func (e *exam) touchedLate() (faults []string) {
 	return faults
 }
 
-// exportsAlike exports a sample twice: the whole store would take many times
-// as long as the rest of the check.
-func (s *Store) exportsAlike(ctx context.Context, e *exam) Invariant {
-	var names []string
-	all := e.exported()
-	for i := 0; i < len(all); i += len(all)/32 + 1 {
-		if info, err := os.Stat(s.path(all[i])); err == nil && info.Size() < 64<<10 && !strings.HasPrefix(all[i], auditDir+"/") {
-			names = append(names, all[i])
-		}
+// exportsAlike exports every file twice, side by side. Deflating them, which
+// depends on nothing but their bytes, would take several times as long.
+func (s *Store) exportsAlike(ctx context.Context, e *exam) error {
+	names, one, two := e.exported(), sha256.New(), sha256.New()
+	other := make(chan error, 1)
+	go func() { other <- s.writeZip(progress.To(ctx, io.Discard), two, e, names, zip.Store) }()
+	err := cmp.Or(s.writeZip(ctx, one, e, names, zip.Store), <-other)
+	if err == nil && !bytes.Equal(one.Sum(nil), two.Sum(nil)) {
+		return errors.New("two exports differ")
 	}
-	v := Invariant{Name: "export-determinism", Next: "stop what writes to the store's folder, and run it again"}
-	v.Message = fmt.Sprintf("two exports of a sample of %s are the same bytes", text.Count(len(names), "file"))
-	var why error
-	for range 3 { // a copy may be replaced between the two
-		var one, two bytes.Buffer
-		if why = errors.Join(s.writeZip(ctx, &one, e, names), s.writeZip(ctx, &two, e, names)); why == nil && bytes.Equal(one.Bytes(), two.Bytes()) {
-			return v.Judge(nil)
-		} else if why == nil {
-			why = errors.New("two exports differ")
-		}
-	}
-	return v.Judge([]string{why.Error()})
+	return err
 }
 
 func (s *Store) layoutInvariants(e *exam) []Invariant {
