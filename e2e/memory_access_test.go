@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"steersman/internal/ledger"
 )
 
 func TestMemoriesAboutPeopleAreClosedByDefault(t *testing.T) {
@@ -48,6 +50,80 @@ func TestMemoriesAboutPeopleAreClosedByDefault(t *testing.T) {
 	w.atTerminal(nil, "memory", "consent", "give", lead).exits(0)
 	w.steer("memory", "grant", "withdraw", "tester", lead).exits(0)
 	hidden()
+}
+
+func TestWhereThereAreApproversATerminalOpensNothing(t *testing.T) {
+	t.Parallel()
+	w := newApprovedStore(t)
+	const path = "memories/people/budgets.md"
+	waiting := func(r result) string {
+		t.Helper()
+		_, id, _ := strings.Cut(r.stdout+r.stderr, "steer approve ")
+		id, _, _ = strings.Cut(id, "`")
+		return id
+	}
+	id := waiting(w.steer("memory", "consent", "give", "Finance lead", "--note", "in the May review").exits(3))
+	w.remember(path, "Signs on Fridays.", "--subject", "Finance lead").exits(1).says("no consent")
+	w.steer("memory", "log", "--json").exits(0).neverSays("finance")
+	w.steer("review", id).exits(0).says(`"finance lead" agrees`, "in the May review")
+	w.sign("approve", id).exits(0).says("records it")
+	w.remember(path, "Signs on Fridays.", "--subject", "Finance lead").exits(0)
+	w.remember(path, "Signs on Mondays.").exits(0) // and stays about them, whatever its file is called
+
+	// An agent can open a terminal, but knows no passphrase, wherever it runs the command.
+	grant := []string{"memory", "grant", "give", "tester", "*"}
+	w.atTerminal([]string{"passphrase of", "a", "passphrase of", "b", "passphrase of", "c"}, grant...).exits(3)
+	w.in(w.home).atTerminal(nil, append(grant, "--store", w.path(usualStore))...).exits(1).says("approvers")
+	w.steer("memory", "view", path).exits(1).says("no grant")
+	w.sign(grant...).exits(0).says("every person", "seq=")
+	w.recalls("Signs on Mondays.", path)
+	w.steer("memory", "grant", "withdraw", "tester", "*").exits(0)
+	w.steer(grant...).exits(3) // the verdict is spent
+	w.steer("memory", "view", path).exits(1)
+
+	// Nor does a store of its own making bring a consent in.
+	source := newMemoryRepo(t)
+	source.atTerminal(nil, "memory", "consent", "give", "tester").exits(0)
+	source.remember("memories/people/tester.md", "personal").exits(0)
+	w.steer("memory", "import", source.dir, "--dry-run").exits(0)
+	id = waiting(w.steer("memory", "import", source.dir).exits(3))
+	w.steer("memory", "view", "memories/people/tester.md").exits(2)
+	w.sign("approve", id).exits(0).says(`"tester"`, "steer memory import")
+	w.steer("memory", "import", source.dir).exits(0)
+	w.recalls("personal", "memories/people/tester.md")
+}
+
+func TestAMemoryStoredWithNoConsentIsWholeAndItsOwnersToSortOut(t *testing.T) {
+	w := newMemoryRepo(t)
+	const path, unmarked = "memories/people/lead.md", "memories/facts/pay.md"
+	w.appendsElsewhere(
+		ledger.Entry{Actor: "other", Op: "put", Path: path, Extra: map[string]string{"kind": "person"}, Body: []byte("Works mornings.")},
+		ledger.Entry{Actor: "other", Op: "put", Path: unmarked, Body: []byte("---\nclassification: personnel\n---\nBand four.")})
+	w.steer("doctor").exits(0).says("warning", `"lead"`, `"pay"`, "consent give", "memory view").neverSays("damaged")
+	w.steer("memory", "list").exits(0).says("leaves out 1 file", "steer doctor").neverSays(path)
+	w.steer("memory", "view", path).exits(1).says("at a terminal", "consent give", "grant give")
+	w.atTerminal(nil, "memory", "view", path).exits(0).says("mornings")
+	w.atTerminal(nil, "recall", "mornings").neverSays("Works")
+	if w.steer("memory", "export", "out.zip").exits(0); w.unzip("out.zip")[path] != "Works mornings." {
+		t.Error("the export lacks it")
+	}
+	w.remember(unmarked, "Band five.").exits(1).says("no consent")
+
+	w.atTerminal(nil, "memory", "consent", "give", "lead").exits(0)
+	w.atTerminal(nil, "memory", "grant", "give", "tester", "lead").exits(0)
+	w.recalls("Works mornings.", path)
+}
+
+func TestANewSubjectOpensNoOldVersion(t *testing.T) {
+	t.Parallel()
+	w := newMemoryRepo(t)
+	w.remember("memories/a.md", "Off sick in May.").exits(0)
+	for _, person := range []string{"lead", "tester"} {
+		w.atTerminal(nil, "memory", "consent", "give", person).exits(0)
+		w.remember("memories/a.md", "About "+person, "--subject", person).exits(0)
+	}
+	w.recalls("About tester", "memories/a.md")
+	w.steer("memory", "view", "memories/a.md", "--at", "1").exits(1).says("no grant")
 }
 
 func TestTenantsAndStoreYAMLLimitMemories(t *testing.T) {

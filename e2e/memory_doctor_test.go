@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"fmt"
+	"errors"
 	"maps"
 	"path/filepath"
 	"testing"
@@ -27,6 +27,18 @@ func (w *world) unwell(code int) (map[string]string, int) {
 	return found, judged
 }
 
+// appendsElsewhere adds rows as another program would, which steer's own commands might refuse.
+func (w *world) appendsElsewhere(entries ...ledger.Entry) {
+	w.t.Helper()
+	for _, name := range []string{"CONFIG", "STATE", "CACHE"} {
+		w.t.Setenv("XDG_"+name+"_HOME", w.t.TempDir())
+	}
+	store, err := ledger.Open(w.path(usualStore))
+	must(w.t, err)
+	_, err = store.Append(w.t.Context(), nil, entries...)
+	must(w.t, errors.Join(err, store.Close()))
+}
+
 func TestDoctorJudgesEveryInvariant(t *testing.T) {
 	w := newMemoryRepo(t)
 	expect := func(code int, want map[string]string) {
@@ -46,25 +58,18 @@ func TestDoctorJudgesEveryInvariant(t *testing.T) {
 	want := map[string]string{"layout-shard-uniformity": "warning", "layout-no-sync-conflict-siblings": "warning", "ledger-crc-tail": "warning"}
 	expect(0, want)
 
-	// Another program's rows, which steer's own commands would refuse.
-	for _, name := range []string{"CONFIG", "STATE", "CACHE"} {
-		t.Setenv(fmt.Sprintf("XDG_%s_HOME", name), t.TempDir())
-	}
-	store, err := ledger.Open(w.path(usualStore))
-	must(t, err)
-	_, err = store.Append(t.Context(), nil,
+	w.appendsElsewhere(
 		ledger.Entry{Actor: "other", Op: "put", Path: "memories/b.md", Body: []byte("---\nclassification: personnel\n---\nb")},
 		ledger.Entry{Actor: "other", Op: "dream.proposal_applied", Path: "dreams/a", Extra: map[string]string{"dream_id": "1"}},
 		ledger.Entry{Actor: "other", Op: "session.end", Path: "sessions/a", Extra: map[string]string{"session_id": "1"}})
-	must(t, err)
-	must(t, store.Close())
 	w.write(usualStore+"stray/file", "")
 	w.write(usualStore+"manifest.json", "{}")
 	w.flipByte(usualStore+"audit/mmr/peaks.bin", 50)
 	delete(want, "ledger-crc-tail")
-	for _, name := range []string{"personnel-requires-consent", "dream-applied-row-has-provenance", "session-lifecycle", "layout-root-canonical"} {
+	for _, name := range []string{"dream-applied-row-has-provenance", "session-lifecycle", "layout-root-canonical"} {
 		want[name] = "damaged"
 	}
+	want["personnel-requires-consent"] = "warning"
 	mendable := maps.Clone(want)
 	mendable["manifest-validates-against-schema"], mendable["ledger-mmr-cross-check"] = "damaged", "damaged"
 	expect(4, mendable)

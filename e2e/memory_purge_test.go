@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -79,6 +80,7 @@ func TestAPurgeNeedsAVerdictAndLeavesTheBytesNowhere(t *testing.T) {
 	w.sign("approve", w.asksPurge(path)).exits(0).says("purged 3 versions")
 	w.holdsNowhere(word)
 	w.holds(usualStore+path, "<<<CYBEROS:PURGED ")
+	w.steer("memory", "history", path, "--json").exits(0).says(fmt.Sprintf(`"purge_marker_size":%d,`, len(w.read(usualStore+path))))
 	w.steer("memory", "view", path).exits(1).says("purged")
 	w.steer("memory", "view", old, "--at", first.Seq.String()).exits(1).says("purged")
 	w.steer("memory", "verify-proof", "proof.json").exits(0).says("this store's")

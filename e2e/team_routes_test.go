@@ -19,7 +19,7 @@ func TestATokenGetsNoMoreFromTheLedgersRoutes(t *testing.T) {
 	lead := newGated(t, 0)
 	c := newCrew(lead)
 	const person, private = "memories/people/finance-lead.md", "Prefers mornings for reviews."
-	lead.atTerminal(nil, "memory", "consent", "give", "finance-lead").exits(0)
+	lead.sign("memory", "consent", "give", "finance-lead").exits(0)
 	var hidden, public ledger.Row
 	lead.putMemory(person, private, "--json").exits(0).decode(&hidden)
 	lead.putMemory("memories/facts/a.md", "Reviews are weekly.", "--json").exits(0).decode(&public)
@@ -73,7 +73,7 @@ func TestATokenGetsNoMoreFromTheLedgersRoutes(t *testing.T) {
 
 	// A grant and its withdrawal reach what the member's machine has indexed, and so does a purge.
 	member.steer("recall", "reviews").exits(0).says("weekly").neverSays("mornings")
-	lead.atTerminal(nil, "memory", "grant", "give", "builder", "finance-lead").exits(0)
+	lead.sign("memory", "grant", "give", "builder", "finance-lead").exits(0)
 	member.steer("recall", "reviews").exits(0).says("mornings")
 	member.putMemory(person, private+" Not on Mondays.").exits(0)
 	lead.atTerminal(nil, "memory", "grant", "withdraw", "builder", "finance-lead").exits(0)

@@ -88,7 +88,7 @@ func (s *Session) storeHealth(ctx context.Context, repair bool) (h Health, err e
 			h.Findings = append(h.Findings, Diagnosis{Name: d.Name, Status: DiagnosisRepaired, Message: d.Message})
 		}
 	}
-	report, err := memory.Inspect(ctx, store)
+	report, err := memory.Inspect(ctx, store, s.guest != nil || s.Caller != nil)
 	if err != nil {
 		return h, err
 	}

@@ -10,6 +10,7 @@ import (
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
 	"steersman/internal/progress"
+	"steersman/internal/text"
 )
 
 // The operations on memories and on the log that holds them.
@@ -189,7 +190,10 @@ func memoryList(ctx context.Context, s *Session, in MemoryReadIn) (Memories, err
 	if err != nil {
 		return Memories{}, err
 	}
-	items, err := scope.Live(ctx, in.Path)
+	items, unasked, err := scope.Live(ctx, in.Path)
+	if unasked > 0 {
+		fmt.Fprintf(s.Remarks, "this leaves out %s about people whose consent is not on record; `steer doctor` gives the steps\n", text.Count(unasked, "file"))
+	}
 	return Memories{items}, err
 }
 

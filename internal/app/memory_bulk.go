@@ -146,6 +146,9 @@ func memoryImport(ctx context.Context, s *Session, in MemoryImportIn) (out memor
 	defer func() { err = errors.Join(err, source.Close()) }()
 	defer writeCopies(ctx, l)
 	if !in.Verbatim {
+		if in.Approve, err = s.consentApproval(ctx, l, in.Source); err != nil {
+			return out, err
+		}
 		return memory.Import(ctx, l, source, s.writer(in.Actor), in.ImportOptions)
 	}
 	mirror, ok := l.(ledger.Mirror)

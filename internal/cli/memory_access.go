@@ -13,14 +13,14 @@ import (
 
 func (sh *shell) memoryConsent() *cobra.Command {
 	return group("consent", "Record who agrees to be remembered",
-		sh.permit("give PERSON", "Record that a person agrees to memories about them (needs a terminal)", true),
+		sh.permit("give PERSON", "Record that a person agrees to memories about them (an approver signs)", true),
 		sh.permit("withdraw PERSON", "Hide every memory about a person at once, and take no more", false),
 		sh.permits())
 }
 
 func (sh *shell) memoryGrant() *cobra.Command {
 	return group("grant", "Say who may read memories about a person",
-		sh.permit("give READER PERSON", "Let READER read about PERSON, or about everyone for '*' (needs a terminal)", true),
+		sh.permit("give READER PERSON", "Let READER read about PERSON, or about everyone for '*' (an approver signs)", true),
 		sh.permit("withdraw READER PERSON", "Take a grant back", false),
 		sh.permits())
 }

@@ -30,6 +30,8 @@ const (
 	Release    verdict.Kind = "release"    // a payload may leave the machine
 	Automation verdict.Kind = "automation" // a recurring automation may run
 	Rule       verdict.Kind = "rule"       // a learned rule comes into force
+	Access     verdict.Kind = "access"     // a consent or a grant is recorded
+	Import     verdict.Kind = "import"     // another store's consents are taken over
 )
 
 // Awaits says in words what a matter of this kind waits for.
@@ -37,6 +39,7 @@ func Awaits(kind verdict.Kind) string {
 	return cmp.Or(map[verdict.Kind]string{
 		Owner: "an owner's verdict", Purge: "the approval of a purge", Release: "the approval of a release",
 		Automation: "the activation of an automation", Rule: "the adoption of a learned rule", verdict.Skill: "the approval of a skill",
+		Access: "an approver's verdict", Import: "an approver's verdict",
 	}[kind], "a verdict")
 }
 

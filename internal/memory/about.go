@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // About is what is known of one version of a memory besides its text. All but
@@ -74,8 +75,16 @@ func Origin(ctx context.Context, l ledger.Ledger, row ledger.Row) (ledger.Row, e
 // only where that may name another subject than the row suggests.
 func describeRow(ctx context.Context, l ledger.Ledger, row ledger.Row) (About, error) {
 	put, err := Origin(ctx, l, row)
-	a := Describe(put, nil)
-	if err != nil || a.Subject == "" || bytes.Contains(put.Extra, []byte(`"subject":`)) {
+	if a := Describe(put, nil); err != nil || a.Subject == "" {
+		return a, err
+	}
+	return describeFully(ctx, l, put)
+}
+
+// describeFully also finds a person whom only the front matter names.
+func describeFully(ctx context.Context, l ledger.Ledger, row ledger.Row) (About, error) {
+	put, err := Origin(ctx, l, row)
+	if a := Describe(put, nil); err != nil || a.Subject != "" && bytes.Contains(put.Extra, []byte(`"subject":`)) {
 		return a, err
 	}
 	body, err := l.Body(ctx, put)
@@ -105,15 +114,30 @@ const maxFront = 64 << 10
 
 // frontOf reads what it can: a memory may hold any bytes.
 func frontOf(body []byte) (f front) {
+	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
+		saved, _ := text.Decode(body[:min(len(body), maxFront)]) // what cannot be decoded is replaced
+		body = []byte(saved)
+	}
 	rest, ok := bytes.CutPrefix(bytes.TrimPrefix(body, []byte("\ufeff")), []byte("---"))
 	if !ok {
 		return f
 	}
 	block, _, ok := bytes.Cut(rest[:min(len(rest), maxFront)], []byte("\n---"))
-	if block = bytes.TrimSpace(block); ok && bytes.HasPrefix(block, []byte("{")) {
+	if !ok {
+		return f
+	}
+	if json.Valid(block) {
 		_ = json.Unmarshal(block, &f)
-	} else if ok {
+	} else {
 		_ = yaml.Unmarshal(block, &f)
+	}
+	// A slip on another line, or a capital, must not take the guard off.
+	plain := map[string]*string{"kind": &f.Kind, "scope": &f.Scope, "classification": &f.Classification}
+	for line := range bytes.Lines(block) {
+		key, value, _ := bytes.Cut(line, []byte(":"))
+		if field := plain[string(bytes.ToLower(key))]; field != nil {
+			*field = cmp.Or(*field, string(bytes.Trim(value, " \t\r\n\"'")))
+		}
 	}
 	if f.Kind = strings.ToLower(f.Kind); f.Extra != nil {
 		f.Classification, f.SyncClass = cmp.Or(f.Classification, f.Extra.Classification), cmp.Or(f.SyncClass, f.Extra.SyncClass)
@@ -131,5 +155,5 @@ func (f front) consentEvent() string {
 	if !f.Consent.Given {
 		return ""
 	}
-	return f.Consent.Event
+	return Name(f.Consent.Event)
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,7 +46,8 @@ type Permit struct {
 
 func (p Permit) key() string { return p.Tenant + "\n" + p.Subject + "\n" + p.Reader }
 
-func (p Permit) entry(actor string) ledger.Entry {
+// Entry returns the row that records a checked permit.
+func (p Permit) Entry(actor string) ledger.Entry {
 	op := "consent."
 	if p.Reader != "" {
 		op = "grant."
@@ -65,7 +67,7 @@ func (all *permits) reduce(row ledger.Row) error {
 		if err := json.Unmarshal(row.Extra, &p); err != nil {
 			return err
 		}
-	} else if effect := row.EffectOn(row.Path); effect != ledger.Untouched && strings.HasSuffix(row.Path, ".md") {
+	} else if effect := row.EffectOn(row.Path); effect != ledger.Untouched && strings.HasSuffix(row.Path, ".md") && !foreignOf(row).Inert {
 		p = Permit{Subject: Name(strings.TrimSuffix(row.Path[len(consentFolder):], ".md")), Given: effect == ledger.Written}
 	} else {
 		return nil
@@ -122,16 +124,25 @@ func (a *Access) Admits(r Reader, about About) bool {
 	return about.Tenant == r.Tenant && (about.Subject == "" || a.consented(about) && a.granted(r, about))
 }
 
-// mustSee is Sees with a reason, which tells r no more than r may know.
+// unasked reports whether a memory is about a person who has neither given nor
+// withdrawn consent. Steer stores none such, so another program or release did.
+func (a *Access) unasked(about About) bool {
+	_, known := a.permits[Permit{Tenant: about.Tenant, Subject: about.Subject}.key()]
+	return about.Subject != "" && !known
+}
+
+// mustSee is Sees with a reason, which tells r no more than r may know. Beyond
+// that, an owner may open what was stored unasked: it is theirs to sort out.
 func (a *Access) mustSee(r Reader, path string, about About) error {
 	switch {
 	case a.Sees(r, path, about):
 		return nil
 	case about.Tenant != r.Tenant:
 		return state{path: path}.mustBeLive()
+	case r.Owner && a.unasked(about):
 	case !a.granted(r, about):
 		return fault.Refuse("%s is about a person, and %s has no grant to read about them", path, r.Name).
-			Next("ask the store's owner to run `steer memory grant give`")
+			Next("the store's owner can view it at a terminal, or open it to you with `steer memory consent give PERSON` and `steer memory grant give %q PERSON`; `steer doctor` names whose consent is missing", r.Name)
 	case !a.consented(about):
 		return noConsent(path, about)
 	}
@@ -182,6 +193,16 @@ func (a *Access) SeesRow(ctx context.Context, l ledger.Ledger, r Reader, row led
 	return a.Sees(r, changes[len(changes)-1].Path, about), err
 }
 
+// MustSeeBody refuses a body, named by a row that r sees, if its front matter
+// makes it a person's. Rows that other programs wrote do not always say so.
+func (a *Access) MustSeeBody(ctx context.Context, l ledger.Ledger, r Reader, row ledger.Row, body []byte) error {
+	put, err := Origin(ctx, l, row)
+	if err != nil {
+		return err
+	}
+	return a.mustSee(r, lastOf(row).Path, Describe(put, body))
+}
+
 // Permits lists the consents and grants that r may know of, withdrawn ones too.
 func (a *Access) Permits(r Reader) []Permit {
 	list := []Permit{}
@@ -193,13 +214,19 @@ func (a *Access) Permits(r Reader) []Permit {
 	return list
 }
 
-// Record gives or withdraws a consent or a grant.
-func Record(ctx context.Context, l ledger.Ledger, actor string, p Permit) (ledger.Row, error) {
+// Checked returns p as it would be recorded, or says why it cannot be.
+func (p Permit) Checked() (Permit, error) {
 	p.Subject, p.Reader = Name(p.Subject), Name(p.Reader)
 	if p.Subject == "" || p.Subject == Everyone && p.Reader == "" {
-		return ledger.Row{}, fault.Input("consent is one person's: name them")
+		return p, fault.Input("consent is one person's: name them")
 	}
-	if err := errors.Join(checkLabel("subject", p.Subject), checkLabel("reader", p.Reader), checkRemark("note", p.Note)); err != nil {
+	return p, cmp.Or(checkLabel("subject", p.Subject), checkLabel("reader", p.Reader), checkRemark("note", p.Note))
+}
+
+// Record gives or withdraws a consent or a grant.
+func Record(ctx context.Context, l ledger.Ledger, actor string, p Permit) (ledger.Row, error) {
+	p, err := p.Checked()
+	if err != nil {
 		return ledger.Row{}, err
 	}
 	a, err := LoadAccess(ctx, l)
@@ -210,7 +237,7 @@ func Record(ctx context.Context, l ledger.Ledger, actor string, p Permit) (ledge
 	if !p.Given && !a.permits[p.key()].Given {
 		return ledger.Row{}, fault.Refuse("there is nothing to withdraw for %q", p.Subject).Next("steer memory consent list")
 	}
-	rows, err := l.Append(ctx, nil, p.entry(actor))
+	rows, err := l.Append(ctx, nil, p.Entry(actor))
 	if err != nil {
 		return ledger.Row{}, err
 	}

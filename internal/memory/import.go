@@ -14,6 +14,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/progress"
+	"steersman/internal/secret"
 )
 
 // maxImportBytes limits the bodies of one import, which is all or nothing.
@@ -28,14 +29,20 @@ type foreign struct {
 	Chain  string `json:"foreign_chain"`
 	Actor  string `json:"foreign_actor"`
 	Origin string `json:"origin_chain,omitempty"` // if that row was itself imported
+	// Inert marks CyberOS's file of a consent. Whether the consent holds here is a row of its own.
+	Inert bool `json:"consent_inert,omitempty"`
+}
+
+func foreignOf(row ledger.Row) (f foreign) {
+	if strings.Contains(string(row.Extra), `"foreign_chain":`) {
+		_ = json.Unmarshal(row.Extra, &f) // CyberOS's callers may have used a key for something else
+	}
+	return f
 }
 
 // identity is the chain hash of the row of which a row is, through any number of imports, a repeat.
 func identity(row ledger.Row) string {
-	var f foreign
-	if strings.Contains(string(row.Extra), `"foreign_chain":`) {
-		_ = json.Unmarshal(row.Extra, &f) // CyberOS's callers may have used a key for something else
-	}
+	f := foreignOf(row)
 	return cmp.Or(f.Origin, f.Chain, row.Chain)
 }
 
@@ -47,6 +54,10 @@ type ImportOptions struct {
 	Since       uint64            `json:"since"` // only the source's rows after this one
 	SkipRefused bool              `json:"skip_refused"`
 	DryRun      bool              `json:"dry_run"`
+
+	// Approve, if set, rules on the consents that would be given. It returns the
+	// row that spends the approval, and what the import must then expect.
+	Approve func([]Permit) (ledger.Entry, ledger.Expect, error) `json:"-"`
 }
 
 // Check refuses options that mean nothing.
@@ -111,9 +122,11 @@ func readSource(ctx context.Context, l ledger.Ledger, filter map[string]string) 
 		if err != nil {
 			return nil, err
 		}
-		if s.id = cmp.Or(s.id, row.Chain[:16]); !strings.HasPrefix(row.Path, consentFolder) {
-			lives.Add(row)
-		} else if err := s.permits.reduce(row); err != nil {
+		s.id = cmp.Or(s.id, row.Chain[:16])
+		if lives.Add(row); !strings.HasPrefix(row.Path, consentFolder) {
+			continue
+		}
+		if err := s.permits.reduce(row); err != nil {
 			return nil, fault.Input("row %d of the source is no consent: %w", row.Seq, err)
 		}
 	}
@@ -176,6 +189,7 @@ type importer struct {
 	source *source
 	by     Reader
 	trails map[string]trail
+	given  []Permit
 	bytes  int
 	out    Imported
 }
@@ -225,7 +239,13 @@ func (im *importer) run() error {
 	if im.out.Rows = len(im.entries); im.out.Rows > 0 {
 		im.bracket()
 	}
-	return nil
+	if len(im.given) == 0 || im.Approve == nil || im.DryRun {
+		return nil
+	}
+	spent, expect, err := im.Approve(im.given)
+	maps.Copy(im.expect, expect)
+	im.entries = append(im.entries, spent)
+	return err
 }
 
 func lastOf(row ledger.Row) ledger.Change {
@@ -252,9 +272,15 @@ func (im *importer) consents() error {
 	note := "imported from " + im.source.id
 	for _, key := range slices.Sorted(maps.Keys(im.source.permits)) {
 		p := im.source.permits[key]
-		p.Tenant, p.Note = cmp.Or(im.by.Tenant, p.Tenant), note
-		if own, known := im.access.permits[p.key()]; p.Reader == "" && p.Given != own.Given && (!known || own.Note == note) {
-			im.access.permits[p.key()], im.entries = p, append(im.entries, p.entry(im.by.Name))
+		p.Subject, p.Tenant, p.Note = Name(p.Subject), cmp.Or(im.by.Tenant, p.Tenant), strings.TrimSuffix(note+": "+p.Note, ": ")
+		if own, known := im.access.permits[p.key()]; p.Reader == "" && (!known || p.Given != own.Given && strings.HasPrefix(own.Note, note)) {
+			p, err := p.Checked()
+			if err != nil {
+				return within("nothing was imported: a consent of the source", err)
+			}
+			if im.access.permits[p.key()], im.entries = p, append(im.entries, p.Entry(im.by.Name)); p.Given {
+				im.given = append(im.given, p)
+			}
 		}
 	}
 	return nil
@@ -262,7 +288,7 @@ func (im *importer) consents() error {
 
 // repeat does here what one row of the source did to the memory on trail t.
 func (im *importer) repeat(row ledger.Row, c ledger.Change, t trail) (trail, error) {
-	from := &foreign{From: im.source.id, Seq: row.Seq, Chain: row.Chain, Actor: row.Actor}
+	from := &foreign{From: im.source.id, Seq: row.Seq, Chain: row.Chain, Actor: row.Actor, Inert: IsConsent(row.Path) || IsConsent(c.Path)}
 	if origin := identity(row); origin != row.Chain {
 		from.Origin = origin
 	}
@@ -283,7 +309,13 @@ func (im *importer) repeat(row ledger.Row, c ledger.Change, t trail) (trail, err
 		if !follows {
 			return t, nil
 		}
-		return t, im.delete(by, actor, t.at, extra.Reason, from)
+		if err := checkRemark("reason", extra.Reason); err != nil && !im.SkipRefused {
+			return t, refused(err)
+		}
+		if err := im.delete(by, actor, t.at, secret.Redact(extra.Reason), from); err != nil || c.Effect == ledger.Purged {
+			return t, err
+		}
+		return t, im.carry(row)
 	}
 
 	moves := c.Path != row.Path
@@ -297,16 +329,19 @@ func (im *importer) repeat(row ledger.Row, c ledger.Change, t trail) (trail, err
 	switch {
 	case err != nil || target == "":
 		return trail{skipped: true}, err
-	case moves && follows && im.paths[target].effect != ledger.Written && checkTarget(target) == nil:
-		return trail{at: target, sum: t.sum}, im.move(by, actor, t.at, target, from)
+	case moves && follows && im.paths[target].effect != ledger.Written && checkTarget(target) == nil && !from.Inert:
+		if err := im.move(by, actor, t.at, target, from); err != nil {
+			return t, err
+		}
+		return trail{at: target, sum: t.sum}, im.carry(row)
 	case own.at == "" && im.paths[target].effect == ledger.Written && im.paths[target].row.ContentSHA256 == row.ContentSHA256:
 		im.out.Known++
 	default:
-		if stored, err := im.store(row, target, from); !stored {
+		if stored, err := im.store(row, target, from); !stored || err != nil {
 			return t, err
 		}
 	}
-	if moves && follows && t.at != target {
+	if moves && follows && t.at != target && !IsConsent(t.at) { // whose deletion would be a withdrawal
 		err = im.delete(by, actor, t.at, "moved to "+target, nil)
 	}
 	return trail{at: target, sum: row.ContentSHA256}, err
@@ -351,17 +386,26 @@ func (im *importer) store(row ledger.Row, at string, from *foreign) (stored bool
 		about.Kind = ""
 	}
 	d := Draft{Path: at, Body: body, About: about}
-	if err = d.check(); err == nil {
+	if from.Inert {
+		err = cmp.Or(CheckPath(at), checkRemark("path", at), d.checkContent())
+	} else {
+		err = d.check()
+	}
+	if err == nil {
 		err = im.put(d, im.by.Name, from)
 	}
 	switch {
 	case err == nil:
 		im.out.Versions++
-		return true, nil
+		put, err := Origin(im.ctx, im.source, row)
+		if err != nil {
+			return true, err
+		}
+		return true, im.carry(put)
 	case fault.KindOf(err) == fault.Broken || errors.Is(err, context.Canceled):
 		return false, err
 	case !im.SkipRefused:
-		return false, fault.Refuse("%w", err).Next("mend it in the source, or leave out what is refused with --skip-refused")
+		return false, refused(err)
 	}
 	im.remark("row %d, for %s, is left out: %v", row.Seq, at, err)
 	return false, nil

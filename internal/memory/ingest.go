@@ -88,7 +88,7 @@ func Ingest(ctx context.Context, l ledger.Ledger, base About, lines []byte) (out
 // is reports whether writing d would tell nothing new.
 func (h *held) is(d *Draft) bool {
 	want := d.About
-	want.Time, want.Subject = cmp.Or(want.Time, h.about.Time), cmp.Or(want.Subject, h.about.Subject)
+	want.Time, want.Subject = cmp.Or(want.Time, h.about.Time), d.subjectAfter(h.about)
 	return h.effect == ledger.Written && h.about == want && h.row.ContentSHA256 == hashOf(d.Body)
 }
 

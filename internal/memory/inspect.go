@@ -7,16 +7,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
 
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // Inspect checks a whole store, and judges the invariants on what its rows and
-// memories say beside those on its files.
-func Inspect(ctx context.Context, store *ledger.Store) (ledger.Report, error) {
+// memories say beside those on its files. If discreet, it names no person.
+func Inspect(ctx context.Context, store *ledger.Store, discreet bool) (ledger.Report, error) {
 	var in *inspector
 	report, err := store.Inspect(ctx, func() ledger.Inspector {
 		in = &inspector{live: map[string]version{}, fronts: map[string][]byte{}, sessions: map[string]*session{}}
@@ -27,6 +29,9 @@ func Inspect(ctx context.Context, store *ledger.Store) (ledger.Report, error) {
 	}
 	var broken []string
 	for _, name := range report.Files {
+		if why := in.transcript(store.Dir(), name); why != "" {
+			in.badSessions = append(in.badSessions, name+" "+why)
+		}
 		if path.Base(name) == rulesFile {
 			if set := rulesOf(store).read(name); set != nil && set.broken != nil {
 				broken = append(broken, fmt.Sprintf("%s is not valid: %v", name, set.broken))
@@ -38,7 +43,7 @@ func Inspect(ctx context.Context, store *ledger.Store) (ledger.Report, error) {
 		ledger.Invariant{Name: "store-yaml-acl-valid", Message: "every STORE.yaml is valid", Next: "mend it; until then nothing under it is read or written"}.Judge(broken),
 		ledger.Invariant{Name: "dream-applied-row-has-provenance", Message: "every applied dream names its proposal", Next: stays}.Judge(in.badDreams),
 		ledger.Invariant{Name: "session-lifecycle", Message: "every session starts once, and its turns are in order", Next: stays}.Judge(in.badSessions),
-		in.consent())
+		in.consent(discreet))
 	return report, nil
 }
 
@@ -48,8 +53,9 @@ type version struct {
 }
 
 type session struct {
-	ended bool
-	turns int
+	ended, purged bool
+	turns         int
+	from, to      int64
 }
 
 type inspector struct {
@@ -107,14 +113,15 @@ func (in *inspector) session(row ledger.Row) string {
 	case row.Op == "session.start" && s != nil:
 		return "starts a session a second time"
 	case row.Op == "session.start":
-		in.sessions[extra.ID] = new(session)
+		in.sessions[extra.ID] = &session{from: row.Time, to: math.MaxInt64}
 	case s == nil:
 		return "belongs to a session that has not started"
 	case row.Op != "session.end" && row.Op != "session.turn":
+		s.purged = s.purged || row.Op == "session.purged"
 	case s.ended:
 		return "belongs to a session that has ended"
 	case row.Op == "session.end":
-		s.ended = true
+		s.ended, s.to = true, row.Time
 	case extra.Turn != nil && *extra.Turn != s.turns:
 		due := s.turns
 		s.turns = *extra.Turn + 1
@@ -125,8 +132,8 @@ func (in *inspector) session(row ledger.Row) string {
 	return ""
 }
 
-// consent only warns of a withdrawal: the store has done no wrong, and hides the memory.
-func (in *inspector) consent() ledger.Invariant {
+// consent only warns: such a memory is whole, and is kept from every reader.
+func (in *inspector) consent(discreet bool) ledger.Invariant {
 	var never, withdrawn []string
 	for _, at := range slices.Sorted(maps.Keys(in.live)) {
 		v := in.live[at]
@@ -136,14 +143,16 @@ func (in *inspector) consent() ledger.Invariant {
 		case known:
 			withdrawn = append(withdrawn, fmt.Sprintf("%s is hidden, as %q withdrew their consent", at, about.Subject))
 		default:
-			never = append(never, fmt.Sprintf("%s is about %q, for whom %v", at, about.Subject, ErrNoConsent))
+			never = append(never, fmt.Sprintf("%s is hidden, as it is about %q, for whom %v", at, about.Subject, ErrNoConsent))
 		}
 	}
-	v := ledger.Invariant{Name: "personnel-requires-consent", Message: "every memory about a person has their consent"}
-	if v.Warns = len(never) == 0; v.Warns {
-		v.Next = "`steer memory purge PATH --reason R` erases it"
-		return v.Judge(withdrawn)
+	v := ledger.Invariant{Name: "personnel-requires-consent", Warns: true, Message: "every memory about a person has their consent", Next: "`steer memory purge PATH --reason R` erases it"}
+	if len(never) > 0 {
+		v.Next = "`steer memory consent give PERSON` if they agree; else `steer memory view PATH` at a terminal gets the text out, and " + v.Next
 	}
-	v.Next = "`steer memory consent give PERSON` if they agree, or else `steer memory purge PATH --reason R`"
-	return v.Judge(never)
+	faults := append(never, withdrawn...)
+	if discreet && len(faults) > 0 {
+		faults, v.Next = []string{"consent is lacking for " + text.Count(len(faults), "file")}, "the store's owner runs `steer doctor` to see which"
+	}
+	return v.Judge(faults)
 }

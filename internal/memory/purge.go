@@ -20,7 +20,7 @@ type Erasure struct {
 	// bodies. Such a body stays until they are purged too.
 	Shared []string
 
-	version uint64
+	version, size uint64 // of its stream, and of the log
 }
 
 // MayAskPurge refuses one who may not write at path. It takes no grant and no
@@ -59,6 +59,7 @@ func PlanPurge(ctx context.Context, l ledger.Ledger, path string) (e Erasure, er
 		if err != nil {
 			return e, err
 		}
+		e.size = row.Seq
 		if lives.Add(row); shared[row.ContentSHA256] != nil && CheckPath(row.Path) != nil {
 			shared[row.ContentSHA256][row.Path] = true
 		}
@@ -96,6 +97,9 @@ func PlanPurge(ctx context.Context, l ledger.Ledger, path string) (e Erasure, er
 func (e Erasure) Entry(actor, reason, verdict string) (ledger.Expect, ledger.Entry) {
 	return ledger.Expect{e.Path: e.version}, ledger.Entry{
 		Actor: actor, Op: "delete", Path: e.Path, SameBody: e.Last.ContentSHA256,
-		Extra: map[string]string{"mode": "purge", "reason": reason, "redacted_sha256": e.Last.ContentSHA256, "verdict": verdict},
+		Extra: map[string]any{
+			"mode": "purge", "reason": reason, "redacted_sha256": e.Last.ContentSHA256, "verdict": verdict,
+			"purge_marker_size": len(ledger.PurgeMarker(e.Last.ContentSHA256, e.size+1)),
+		},
 	}
 }

@@ -74,7 +74,7 @@ func View(ctx context.Context, l ledger.Ledger, path string, at uint64) (ledger.
 		err = s.mustBeLive()
 	}
 	if err == nil {
-		_, err = whereNow(ctx, l, path, s.row.Seq)
+		_, err = whereNow(ctx, l, path, s.row.Seq, func(ledger.Row) error { return nil })
 	}
 	if err != nil {
 		return ledger.Row{}, nil, err
@@ -83,10 +83,13 @@ func View(ctx context.Context, l ledger.Ledger, path string, at uint64) (ledger.
 	return s.row, body, err
 }
 
-// whereNow follows a memory through its later moves. It fails at a purge, which
-// withdraws every earlier version, even one whose bytes another memory keeps.
-func whereNow(ctx context.Context, l ledger.Ledger, path string, seq uint64) (string, error) {
+// whereNow follows a memory through its later rows, and visits each. It fails at a
+// purge, which withdraws every earlier version, even one whose bytes another memory keeps.
+func whereNow(ctx context.Context, l ledger.Ledger, path string, seq uint64, visit func(ledger.Row) error) (string, error) {
 	for row, err := range l.Stream(ctx, path, seq) {
+		if err == nil {
+			err = visit(row)
+		}
 		if err != nil {
 			return "", err
 		}
@@ -94,7 +97,7 @@ func whereNow(ctx context.Context, l ledger.Ledger, path string, seq uint64) (st
 		case ledger.Purged:
 			return "", purged(path, row)
 		case ledger.MovedAway:
-			return whereNow(ctx, l, row.Changes()[1].Path, row.Seq)
+			return whereNow(ctx, l, row.Changes()[1].Path, row.Seq, visit)
 		}
 	}
 	return path, nil
@@ -154,23 +157,20 @@ type Item struct {
 
 // Live lists, by path, the live memories whose path starts with prefix.
 func Live(ctx context.Context, l ledger.Ledger, prefix string) ([]Item, error) {
-	return liveWhere(ctx, l, prefix, func(ledger.Row) (bool, error) { return true, nil })
+	return liveWhere(ctx, l, prefix, func(ledger.Row) error { return nil })
 }
 
-func liveWhere(ctx context.Context, l ledger.Ledger, prefix string, wanted func(ledger.Row) (bool, error)) ([]Item, error) {
+func liveWhere(ctx context.Context, l ledger.Ledger, prefix string, visit func(ledger.Row) error) ([]Item, error) {
 	live := map[string]Item{}
 	for row, err := range l.Scan(ctx, "", 0) { // a memory may have been moved in from anywhere
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range row.Changes() {
-			keep := c.Effect == ledger.Written && strings.HasPrefix(c.Path, prefix)
-			if keep {
-				if keep, err = wanted(row); err != nil {
+			if c.Effect == ledger.Written && strings.HasPrefix(c.Path, prefix) {
+				if err := visit(row); err != nil {
 					return nil, err
 				}
-			}
-			if keep {
 				live[c.Path] = Item{c.Path, row.Seq, row.ContentSHA256}
 			} else if c.Effect != ledger.Untouched {
 				delete(live, c.Path)

@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -98,15 +100,41 @@ func rulesOf(l ledger.Ledger) rules {
 	return rules{}
 }
 
-func (r rules) governing(folder string) *ruleSet {
+// ungoverned holds the folders that were just found to be under no STORE.yaml, so
+// that writers who wait for the same commit need not each look. It is believed for
+// no longer than they then wait, during which a new file would be missed anyway.
+var ungoverned struct {
+	sync.Mutex
+	since   time.Time
+	folders map[[2]string]bool
+}
+
+// justUngoverned looks a folder up, after adding it if a search that began at found came up empty.
+func (r rules) justUngoverned(folder string, found time.Time) bool {
+	ungoverned.Lock()
+	defer ungoverned.Unlock()
+	if time.Since(ungoverned.since) > time.Millisecond {
+		ungoverned.since, ungoverned.folders = time.Now(), map[[2]string]bool{}
+	}
+	key := [2]string{r.dir, folder}
+	if !found.Before(ungoverned.since) {
+		ungoverned.folders[key] = true
+	}
+	return ungoverned.folders[key]
+}
+
+func (r rules) governing(folder string, write bool) *ruleSet {
 	set, known := r.folders[folder]
-	if known || r.dir == "" {
+	if known || r.dir == "" || write && r.justUngoverned(folder, time.Time{}) {
 		return set
 	}
+	began := time.Now()
 	if set = r.read(path.Join(folder, rulesFile)); set == nil && folder != "." {
-		set = r.governing(path.Dir(folder))
+		set = r.governing(path.Dir(folder), write)
 	}
-	r.folders[folder] = set
+	if r.folders[folder] = set; set == nil && write {
+		r.justUngoverned(folder, began)
+	}
 	return set
 }
 
@@ -135,7 +163,7 @@ func (r rules) allow(actor, at string, write bool) error {
 	if !fs.ValidPath(at) { // CyberOS's rows may name any path
 		at = "."
 	}
-	set := r.governing(path.Dir(at))
+	set := r.governing(path.Dir(at), write)
 	if set == nil {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -46,18 +47,11 @@ func (s Scope) View(ctx context.Context, path string, at uint64) (ledger.Row, []
 		return ledger.Row{}, nil, err
 	}
 	row, body, err := View(ctx, s.l, path, at)
-	if err != nil {
-		return ledger.Row{}, nil, err
-	}
-	put, err := Origin(ctx, s.l, row)
-	if err == nil { // of CyberOS's memories, only the front matter may tell
-		err = s.access.mustSee(s.reader, path, Describe(put, body))
+	if err == nil {
+		err = s.access.MustSeeBody(ctx, s.l, s.reader, row, body)
 	}
 	if err == nil && at != ledger.Latest {
-		var now string
-		if now, err = whereNow(ctx, s.l, path, row.Seq); err == nil {
-			err = s.mustSee(ctx, now, ledger.Latest)
-		}
+		err = s.mustSeeLater(ctx, path, row)
 	}
 	if err != nil {
 		return ledger.Row{}, nil, err
@@ -65,9 +59,44 @@ func (s Scope) View(ctx context.Context, path string, at uint64) (ledger.Row, []
 	return row, body, nil
 }
 
-// Live is the package's Live, within the scope.
-func (s Scope) Live(ctx context.Context, prefix string) ([]Item, error) {
-	return liveWhere(ctx, s.l, prefix, func(row ledger.Row) (bool, error) { return s.Sees(ctx, row) })
+// mustSeeLater holds an old version to where its memory is now, and to the
+// first person whom it is known to be about, which no later put can change.
+func (s Scope) mustSeeLater(ctx context.Context, path string, row ledger.Row) error {
+	about, err := describeFully(ctx, s.l, row)
+	if err != nil {
+		return err
+	}
+	now, err := whereNow(ctx, s.l, path, row.Seq, func(later ledger.Row) (err error) {
+		if about.Subject == "" && later.Changes()[0].Effect == ledger.Written {
+			about, err = describeFully(ctx, s.l, later)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.access.mustSee(s.reader, path, about), s.mustSee(ctx, now, ledger.Latest))
+}
+
+// Live is the package's Live, within the scope. Unasked counts the memories that
+// it leaves out because their person was never asked for consent.
+func (s Scope) Live(ctx context.Context, prefix string) (items []Item, unasked int, err error) {
+	hidden := map[uint64]About{}
+	items, err = liveWhere(ctx, s.l, prefix, func(row ledger.Row) error {
+		seen, err := s.Sees(ctx, row)
+		if err == nil && !seen {
+			hidden[row.Seq], err = describeRow(ctx, s.l, row)
+		}
+		return err
+	})
+	items = slices.DeleteFunc(items, func(item Item) bool {
+		about, hide := hidden[item.Seq]
+		if hide && about.Tenant == s.reader.Tenant && s.access.unasked(about) {
+			unasked++
+		}
+		return hide
+	})
+	return items, unasked, err
 }
 
 // History is the package's History, within the scope.

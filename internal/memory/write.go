@@ -24,13 +24,23 @@ type Draft struct {
 	About
 	// If is the SHA-256 that the live memory must have, or Absent, or "" for no condition.
 	If string
+
+	guessed bool // its subject is only its file's name
 }
 
 // check refuses a draft for what it is in itself, and completes it.
 func (d *Draft) check() error {
-	if err := cmp.Or(checkTarget(d.Path), checkBody(d.Body)); err != nil {
+	if err := checkTarget(d.Path); err != nil {
 		return err
 	}
+	return d.checkContent()
+}
+
+func (d *Draft) checkContent() error {
+	if err := checkBody(d.Body); err != nil {
+		return err
+	}
+	d.guessed = Name(d.Subject) == "" && frontOf(d.Body).consentEvent() == ""
 	if d.Body == nil {
 		d.Body = []byte{}
 	}
@@ -45,6 +55,14 @@ func (d *Draft) check() error {
 	}
 	return cmp.Or(checkLabel("actor", d.Actor), checkLabel("channel", d.Channel), checkLabel("subject", d.Subject),
 		checkLabel("task", d.Task), checkLabel("tenant", d.Tenant))
+}
+
+// subjectAfter is whom d is about as the next version of a memory.
+func (d *Draft) subjectAfter(last About) string {
+	if d.guessed {
+		return cmp.Or(last.Subject, d.Subject)
+	}
+	return cmp.Or(d.Subject, last.Subject)
 }
 
 // putExtra is the extra of a put row.
@@ -108,7 +126,8 @@ type batch struct {
 // held is what a path holds once the batch's rows so far are applied.
 type held struct {
 	state
-	about About
+	about    About
+	replaced bool // by a put of the batch
 }
 
 func newBatch(ctx context.Context, l ledger.Ledger) *batch {
@@ -165,6 +184,14 @@ func (b *batch) put(d Draft, writer string, from *foreign) error {
 	if err != nil {
 		return err
 	}
+	// Or a new version would lose what only the last one's front matter says. A damaged one can be replaced.
+	if h.hasVersions() && h.about.Subject == "" && !h.replaced {
+		if about, err := describeFully(b.ctx, b.l, h.row); err == nil {
+			h.about = about
+		} else if fault.KindOf(err) != fault.Broken {
+			return err
+		}
+	}
 	live := Absent
 	if h.effect == ledger.Written {
 		live = h.row.ContentSHA256
@@ -174,7 +201,7 @@ func (b *batch) put(d Draft, writer string, from *foreign) error {
 	}
 	extra := putExtra{About: d.About, foreign: from}
 	if h.hasVersions() {
-		extra.Before, extra.Subject = h.row.ContentSHA256, cmp.Or(d.Subject, h.about.Subject)
+		extra.Before, extra.Subject = h.row.ContentSHA256, d.subjectAfter(h.about)
 	}
 	if extra.Subject != "" {
 		if err := b.permits(); err != nil {
@@ -184,7 +211,7 @@ func (b *batch) put(d Draft, writer string, from *foreign) error {
 			return noConsent(d.Path, extra.About)
 		}
 	}
-	h.effect, h.row.ContentSHA256, h.about = ledger.Written, hashOf(d.Body), extra.About
+	h.effect, h.row.ContentSHA256, h.about, h.replaced = ledger.Written, hashOf(d.Body), extra.About, true
 	b.entries = append(b.entries, ledger.Entry{Actor: d.Actor, Op: "put", Path: d.Path, Extra: extra, Body: d.Body})
 	return nil
 }
@@ -203,7 +230,7 @@ func (b *batch) move(by Reader, actor, from, to string, source *foreign) error {
 	case amongPeople(to) && old.about.Subject == "":
 		return fault.Refuse("%s is for memories about a person, and %s has no subject", to, from).Next("put it there with --subject")
 	}
-	target.effect, target.row.ContentSHA256, target.about, old.effect = ledger.Written, old.row.ContentSHA256, old.about, ledger.MovedAway
+	target.effect, target.row, target.about, target.replaced, old.effect = ledger.Written, old.row, old.about, old.replaced, ledger.MovedAway
 	b.entries = append(b.entries, ledger.Entry{Actor: actor, Op: "move", Path: from, SameBody: old.row.ContentSHA256, Extra: struct {
 		To string `json:"to"`
 		*foreign

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"maps"
 	"net/http"
@@ -169,7 +170,15 @@ func (v *view) Body(ctx context.Context, row ledger.Row) ([]byte, error) {
 	if row.Op == opWithheld {
 		return nil, v.withheld("that body")
 	}
-	return v.Ledger.Body(ctx, row)
+	body, err := v.Ledger.Body(ctx, row)
+	if err == nil && v.access != nil && memory.CheckPath(row.Path) == nil { // Row loads it for a member, and a memory
+		if err := v.access.MustSeeBody(ctx, v.Ledger, v.reader, row, body); fault.KindOf(err) == fault.Broken {
+			return nil, err
+		} else if err != nil { // their steer passes over a body that is not kept
+			return nil, fmt.Errorf("%w, so for them %w", err, ledger.ErrNotKept)
+		}
+	}
+	return body, err
 }
 
 func (v *view) Prove(ctx context.Context, seq uint64) (ledger.Proof, error) {
