@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"steersman/internal/cli"
 
 	"github.com/creack/pty"
 )
@@ -72,6 +75,15 @@ func (w *world) answering(cmd *exec.Cmd, reply func(unread string) (string, bool
 func TestHelpAndBadUsage(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.atTerminal(nil, "--help").exits(0).says("Exit codes")
+	help := w.atTerminal(nil, "--help").exits(0).says("Exit codes")
+	if lines := strings.Split(help.stdout, "\n"); len(lines) > 24 || slices.ContainsFunc(lines, func(l string) bool { return len(l) > 80 }) {
+		help.fatalf("does not fit a screen")
+	}
+	for _, c := range cli.Commands().Commands() {
+		if !c.Hidden {
+			help.says(" " + c.Name())
+			w.steer(c.Name(), "--help").exits(0).says("Usage:\n  steer " + c.Name())
+		}
+	}
 	w.steer("no-such-command").exits(2).says("no-such-command", "steer --help")
 }

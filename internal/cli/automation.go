@@ -11,8 +11,6 @@ import (
 	"steersman/internal/automation"
 )
 
-func (sh *shell) routines() []*cobra.Command { return []*cobra.Command{sh.learn(), sh.automation()} }
-
 func (sh *shell) automation() *cobra.Command {
 	template := &cobra.Command{
 		Use: "template", Short: "Print a whole contract to start from", Args: takes(0, 0),

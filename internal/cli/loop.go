@@ -17,7 +17,7 @@ import (
 	"steersman/internal/loop/pair"
 )
 
-func (sh *shell) loops() []*cobra.Command {
+func (sh *shell) loop() *cobra.Command {
 	cmd := group("loop", "Hold any goal to a contract: verify it, steer it, and close it on evidence",
 		sh.loopStart(), sh.loopStatus(), sh.loopCheck(), sh.loopMove(), sh.loopWait(), sh.loopResume(), sh.loopAmend(), sh.loopClose(),
 		sh.loopList(), sh.loopBrief(), sh.loopSpawn(), sh.loopWork(), sh.loopReport(), sh.release(),
@@ -25,7 +25,7 @@ func (sh *shell) loops() []*cobra.Command {
 	cmd.Example = `  steer loop start "make the parser accept dates" --verify "go test ./parser"
   steer loop check
   steer loop close`
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // onLoop makes cmd call op with in, once fill has taken the arguments.

@@ -15,7 +15,7 @@ import (
 	"steersman/internal/text"
 )
 
-func (sh *shell) recalls() []*cobra.Command {
+func (sh *shell) recall() *cobra.Command {
 	in := recall.Request{Limit: new(int)}
 	cmd := &cobra.Command{
 		Use: "recall [QUERY]", Short: "Find what this repository has learned, by its words or its meaning",
@@ -44,7 +44,7 @@ func (sh *shell) recalls() []*cobra.Command {
 	flags.BoolVar(&in.Prove, "prove", false, "give each hit a proof for steer memory verify-proof")
 	flags.BoolVar(&in.Explain, "explain", false, "show what makes up each score")
 	sh.storeFlag(flags)
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func showRecalled(p *page, a recall.Answer) {

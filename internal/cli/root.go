@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"steersman/internal/install"
@@ -14,15 +15,41 @@ import (
 var version string
 
 // Commands returns the tree of commands, for writing manuals.
-func Commands() *cobra.Command { return new(shell).root() }
+func Commands() *cobra.Command { return new(shell).root(nil) }
 
-func (sh *shell) root() *cobra.Command {
+// wish is something that a person wants to do, with the commands for it.
+type wish struct {
+	title    string
+	commands []builder
+}
+
+type builder struct {
+	name  string
+	build func() *cobra.Command
+}
+
+func (sh *shell) wishes() []wish {
+	return []wish{
+		{"Get started", []builder{{"demo", sh.demo}, {"install", sh.install}, {"status", sh.status}, {"doctor", sh.doctor}, {"uninstall", sh.uninstall}}},
+		{"Hand over a task", []builder{{"task", sh.task}, {"ship", sh.ship}}},
+		{"See if it is really done", []builder{{"check", sh.check}, {"verify", sh.verify}}},
+		{"Decide what waits", []builder{{"review", sh.review}, {"ui", sh.ui}, {"approve", sh.approve}, {"reject", sh.reject}, {"waive", sh.waive}, {"approver", sh.approver}}},
+		{"Keep any goal on course", []builder{{"loop", sh.loop}, {"automation", sh.automation}, {"learn", sh.learn}}},
+		{"Remember, and ask why", []builder{{"recall", sh.recall}, {"memory", sh.memory}}},
+		{"Write an audited document", []builder{{"skill", sh.skill}}},
+		{"Confine a program", []builder{{"sandbox", sh.sandbox}, {"agent", sh.agent}}},
+		{"Run a reviewed operation", []builder{{"run", sh.run}, {"catalog", sh.catalog}, {"chip", sh.chip}, {"pipeline", sh.pipeline}}},
+		{"Work as a team", []builder{{"login", sh.login}, {"logout", sh.logout}, {"team", sh.team}}},
+		{"Operate a node", []builder{{"serve", sh.serve}, {"principal", sh.principal}, {"fleet", sh.fleet}}},
+		{"Answer an agent's client", []builder{{"hook", sh.hook}, {"mcp", sh.mcp}}},
+		{"", []builder{{"perk", sh.perk}}},
+	}
+}
+
+// root builds only the command that args start with, if they do: every hook waits for it.
+func (sh *shell) root(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := group("steer", `Hand work to coding agents, and trust the word "done".`)
-	root.Long = root.Short + `
-
-Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
-3 waiting for a human, 4 broken.`
 	root.Version = cmp.Or(version, install.Version+"-dev")
 	root.Args = cobra.ArbitraryArgs
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -30,38 +57,39 @@ Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
 	root.PersistentFlags().StringVarP(&sh.dir, "dir", "C", ".", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&sh.json, "json", false, "print one JSON document")
 
-	section(root, "Start", sh.demo(), sh.install(), sh.uninstall(), sh.status(), sh.doctor())
-
-	section(root, "Work", sh.task(), sh.ship(), sh.check(), sh.verify())
-
-	section(root, "Decide", append(sh.consoles(), sh.review(), sh.approve(), sh.reject(), sh.waive(), sh.approver())...)
-
-	section(root, "Steer", append(sh.loops(), sh.routines()...)...)
-
-	section(root, "Remember", append(sh.recalls(), sh.memory())...)
-
-	section(root, "Share", sh.teams()...)
-
-	section(root, "Confine", sh.agent(), sh.sandbox())
-
-	section(root, "Govern", sh.run(), sh.serve(), sh.principal(), sh.fleet())
-
-	section(root, "Skills", append(sh.skills(), sh.catalog(), sh.chip(), sh.pipeline())...)
-
-	section(root, "For agent clients", sh.hook(), sh.mcp())
-
-	root.AddCommand(sh.perk())
-
-	return root
-}
-
-// section adds commands under one heading of the help.
-func section(root *cobra.Command, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-	for _, c := range commands {
-		c.GroupID = title
+	wishes := sh.wishes()
+	for _, w := range wishes {
+		if i := slices.IndexFunc(w.commands, func(c builder) bool { return c.name == optional(args) }); i >= 0 {
+			root.AddCommand(w.commands[i].build())
+			return root
+		}
 	}
-	root.AddCommand(commands...)
+	root.Long = root.Short + "\n\n"
+	for _, w := range wishes {
+		var names []string
+		for _, c := range w.commands {
+			root.AddCommand(c.build())
+			names = append(names, c.name)
+		}
+		if w.title != "" {
+			root.Long += fmt.Sprintf("  %-27s%s\n", w.title, strings.Join(names, ", "))
+		}
+	}
+	root.Long += `
+New here? Try "steer demo", or "steer check" in any git repository.
+"steer COMMAND --help" explains one. Each takes -C DIR and --json.
+
+Exit codes: 0 fine, 1 refused or failed its check, 2 bad usage or input,
+3 waiting for a human, 4 broken.`
+	usual := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if cmd.HasParent() {
+			usual(cmd, args)
+		} else {
+			fmt.Fprintln(cmd.OutOrStdout(), cmd.Long)
+		}
+	})
+	return root
 }
 
 // group makes a command that only holds others, and refuses an unknown one.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 

@@ -12,10 +12,10 @@ import (
 	"steersman/internal/text"
 )
 
-func (sh *shell) skills() []*cobra.Command {
-	return []*cobra.Command{group("skill", "Write documents with skills, and audit them by rules that run",
+func (sh *shell) skill() *cobra.Command {
+	return group("skill", "Write documents with skills, and audit them by rules that run",
 		sh.skillList(), sh.skillShow(), sh.skillAudit(), sh.skillRun(), sh.skillLink(false), sh.skillLink(true),
-		sh.skillNew(), sh.skillLint(), sh.skillEvidence())}
+		sh.skillNew(), sh.skillLint(), sh.skillEvidence())
 }
 
 func (sh *shell) skillShow() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"steersman/internal/text"
 )
 
-func (sh *shell) teams() []*cobra.Command {
+func (sh *shell) team() *cobra.Command {
 	status := &cobra.Command{Use: "status", Short: "Show this clone's team, and have the node prove its history", Args: takes(0, 0)}
 	status.RunE = func(cmd *cobra.Command, _ []string) error {
 		return call(sh, cmd, app.TeamStatus, app.None{}, func(p *page, m app.Membership) {
@@ -53,7 +53,7 @@ short, or the store has grown since, run it again.`,
 	accept.RunE = func(cmd *cobra.Command, _ []string) error {
 		return call(sh, cmd, app.TeamAcceptRestore, restore, func(p *page, row ledger.Row) { p.line("Row %d records the loss.", row.Seq) })
 	}
-	return []*cobra.Command{sh.login(), sh.logout(), group("team", "Look at a team's ledger, or move a store in or out", status, in, out, accept)}
+	return group("team", "Look at a team's ledger, or move a store in or out", status, in, out, accept)
 }
 
 func (sh *shell) login() *cobra.Command {

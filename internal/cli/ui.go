@@ -15,7 +15,7 @@ import (
 	"steersman/internal/web"
 )
 
-func (sh *shell) consoles() []*cobra.Command {
+func (sh *shell) ui() *cobra.Command {
 	var port int
 	var stay bool
 	cmd := &cobra.Command{
@@ -53,7 +53,7 @@ the link that it prints can read; only an approver's passkey can sign.`,
 		}
 		return at.Serve(cmd.Context(), pages)
 	}
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // nodeConsole returns the console of a node, which opens to its monitor's token.
