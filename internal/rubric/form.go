@@ -75,12 +75,14 @@ type column struct {
 	names     []string // each spelling, through Name
 	kind      string
 	optional  bool
+	unsigned  bool // never negative
+	share     bool // a percent of at most 100
 	choices   []string
 	low, high int64
 	target    *Sheet // where a ref leads
 }
 
-var plainKinds = []string{"text", "id", "list", "number", "amount", "percent", "duration", "date", "month", "time"}
+var plainKinds = []string{"text", "id", "list", "number", "amount", "percent", "share", "duration", "date", "month", "time"}
 
 func title(spellings string) string {
 	first, _, _ := strings.Cut(spellings, "|")
@@ -94,10 +96,15 @@ func ident(s string) string { return strings.ReplaceAll(Name(title(s)), " ", "_"
 func (f *Form) column(name, kind string) (*column, error) {
 	c := &column{title: title(name), ident: ident(name), names: spellings(name)}
 	c.kind, c.optional = strings.CutPrefix(kind, "optional ")
+	c.kind, c.unsigned = strings.CutPrefix(c.kind, "unsigned ")
 	word, table, _ := strings.Cut(c.kind, " ")
 	switch _, err := fmt.Sscanf(c.kind, "%d..%d", &c.low, &c.high); {
+	case c.unsigned && !c.numeric():
+		return nil, fmt.Errorf("%s has the type %q, but only a figure can be unsigned", name, kind)
 	case err == nil:
 		c.kind = "range"
+	case c.kind == "share":
+		c.kind, c.unsigned, c.share = "percent", true, true
 	case strings.Contains(c.kind, "|"):
 		for choice := range strings.SplitSeq(c.kind, "|") {
 			c.choices = append(c.choices, strings.TrimSpace(choice))
@@ -191,7 +198,15 @@ func (c *column) hint() string {
 	case "list":
 		return "a list, with commas"
 	case "percent":
+		if c.share {
+			return "0% to 100%"
+		}
 		return "a percentage"
+	case "duration":
+		return "a duration, such as 45 min or 2 days"
+	}
+	if c.unsigned {
+		return c.kind + ", 0 or more"
 	}
 	return c.kind
 }

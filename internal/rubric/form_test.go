@@ -45,7 +45,7 @@ const (
 
 func TestExpressions(t *testing.T) {
 	for source, want := range map[string]string{
-		"0.1 + 0.2 == 0.3": "true", "sum(t.n)": "-2.7", "1 / 0": "blank", "median(t.n)": "0.1", "count(t, n > 0)": "2",
+		"0.1 + 0.2 == 0.3": "true", "sum(t.n)": "-2.7", "1 / 0": "blank", "min(1, 1 / 0)": "blank", "about(1, 0.6) and not about(1, 0.6, 1)": "true", "median(t.n)": "0.1", "count(t, n > 0)": "2",
 		`where(t.after, "A").id`: "b, c", "sum(last(t).after.n)": "0.3", "map(t, running(n))": "0.1, 0.3, -2.7", "any(t, cyclic(after))": "false",
 		"add_months(min(t.due), 1)": "2027-02-28", "business_days(min(t.due), max(t.due))": "6", "count(t, due < max(t.due))": "1",
 		"about(0.33, 1 / 3) and not about(0.34, 1 / 3)": "true", "t.after in t.id": "true", "extract(\"a1 b22\", `\\d+`)": "1, 22",
@@ -90,5 +90,40 @@ func TestNamesInExpressions(t *testing.T) {
 	const form = "let: {Grand sum: sum(t.net_days)}\ntables: {t: {section: T, columns: {For: number, From: number, On: number, Count: number}, let: {Net days: for + from + on + count}}}\n"
 	if got := audit(t, form+"rules: [{id: r, must: 'false', message: '{grand_sum}', fix: f}]", "# T\n|For|From|On|Count|\n|-|-|-|-|\n|1|2|3|4|\n", nil); got != "fail r@1: 10" {
 		t.Error(got)
+	}
+}
+
+func TestWhatIsWrittenAnotherWayIsNoSilentPass(t *testing.T) {
+	const form = "fields: {cap: optional amount}\ntables: {t: {section: T, min: 0, columns: {K: text, Due: optional date}}, l: {section: L, min: 0}}\n" +
+		"rules: [{id: r, says: s, fix: f, must: count(t) + count(l) == 0}]"
+	for document, want := range map[string]string{
+		"# T\nNone.\n\nThe period was quiet.\n# L\n- None.":    "pass",
+		"# T\n|K|Due|\n|-|-|\n|none|-|\n# L\nThere were none.": "pass",
+		"# T\n|K|Notes|\n|-|-|\n# L":                           "pass",
+		"# T\n|K|Due|Extra|\n|-|-|-|\n# L":                     "pass",
+		"# T\n|K|Deu|\n|-|-|\n# L":                             "needs_human unread@2",
+		"---\ncapp: 5\n---\n# T\n# L":                          "needs_human unread@1",
+		"# T\n- a blocker\n# L":                                "needs_human unread@2",
+		"# T\n|Thing|\n|-|\n|a|\n# L":                          "needs_human unread@2",
+		"# T\n# L\nClause 9 forbids hiring.":                   "needs_human unread@3",
+	} {
+		if got, _, _ := strings.Cut(audit(t, form, document, nil), ":"); got != want {
+			t.Errorf("%q: got %s, want %s", document, got, want)
+		}
+	}
+}
+
+func TestTotalsAndSigns(t *testing.T) {
+	const form = "tables: {t: {section: T, columns: {K: text, Kind: a|b, N: unsigned number, Rate: share, Fee: amount, Tax: amount}}}\n" +
+		"rules: [{id: r, says: s, fix: f, must: sum(t.n) == 30}]"
+	for row, want := range map[string]string{
+		"|**Total**||30|25%|USD 3|-|": "pass", "|Total fees||30||3||": "pass", "|Total||31||||": "fail total@6", "|Total|||45%|||": "fail total@6",
+		"|Total|a|0|0%|$9|0|": "pass", "|Total|a|1|0%|||": "fail r@1", "|z|a|(1)|0%|0|0|": "fail value@6", "|z|a|0|101%|0|0|": "fail value@6",
+		"|z|a|0|0%|0|€1|": "fail value@6",
+	} {
+		document := "# T\n|K|Kind|N|Rate|Fee|Tax|\n|-|-|-|-|-|-|\n|x|a|10|10%|$1|5|\n|y|b|20|30%|$2|5|\n" + row
+		if got, _, _ := strings.Cut(audit(t, form, document, nil), ":"); got != want {
+			t.Errorf("%q: got %s, want %s", row, got, want)
+		}
 	}
 }

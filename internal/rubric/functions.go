@@ -59,7 +59,11 @@ func function(name string) (int, func([]any) any) {
 	case "about":
 		return 2, func(v []any) any {
 			stated := as[number](v[0])
-			return stated.Sub(as[number](v[1])).Abs().LessThanOrEqual(decimal.New(5, stated.Exponent()-1))
+			exponent := stated.Exponent()
+			if len(v) > 2 {
+				exponent = min(exponent, -int32(max(min(small(v[2]), 24), 0)))
+			}
+			return stated.Sub(as[number](v[1])).Abs().LessThanOrEqual(decimal.New(5, exponent-1))
 		}
 	case "percent":
 		return 1, func(v []any) any { return as[number](v[0]).Shift(2).Round(2).String() + "%" }
@@ -113,7 +117,9 @@ func (s scope) call(name string, args []ast.Node) term {
 		}
 	}
 	if n, f := function(name); f != nil {
-		takes(n)
+		if name != "about" || len(args) != 3 {
+			takes(n)
+		}
 		terms := s.all(args)
 		if name == "about" {
 			s.note(args[0], terms[0])
@@ -292,7 +298,9 @@ func (s scope) aggregate(how string, args []ast.Node) term {
 	from, key := s.compile(args[0]), new(int)
 	if len(args) > 1 && from.sheet == nil && (how == "min" || how == "max") {
 		terms := s.all(args)
-		return term{eval: func(a at) any { return fold(how, evalAll(a, terms)) }}
+		return term{eval: func(a at) any {
+			return strict(func(v []any) any { return fold(how, v) }, nil, evalAll(a, terms)...)
+		}}
 	}
 	body, inner := term{}, s
 	inner.nested, inner.notes = true, &notes{size: s.notes.size}

@@ -29,7 +29,8 @@ type reading struct {
 	ids      map[*Sheet]map[string]*record
 	lines    map[string]int // where each field, table and section is, by its name in expressions
 	prose    map[string]any
-	units    map[*column]string // the currency that the column first had
+	currency string // the first that an amount had
+	summed   int    // cells added up for totals
 	zoned    bool
 	zoneless []int // the lines of times that have no zone
 	issues   []Issue
@@ -44,7 +45,7 @@ func (r *reading) raise(rule string, line int, fix, format string, args ...any) 
 
 func (f *Form) read(s *Subject) *reading {
 	r := &reading{Subject: s, rows: map[*Sheet]any{}, ids: map[*Sheet]map[string]*record{}, lines: map[string]int{},
-		prose: map[string]any{}, units: map[*column]string{}, asked: map[string]any{}}
+		prose: map[string]any{}, asked: map[string]any{}}
 	if f.empty() {
 		return r
 	}
@@ -98,6 +99,11 @@ func (r *reading) findUnwritten(blocks []Block) {
 
 func (r *reading) readFront(t *Sheet) {
 	r.front = &record{line: r.Front.Open}
+	var keys []string
+	for _, field := range r.Front.Fields {
+		keys = append(keys, field.Key)
+	}
+	r.strayNames(t, r.Front.Open, keys)
 	for _, c := range t.columns {
 		var found Field
 		for _, field := range r.Front.Fields {
@@ -177,8 +183,9 @@ func (r *reading) readSheet(t *Sheet) {
 	for _, b := range blocks {
 		switch {
 		case len(t.Columns) == 0 && b.Kind == ListItem:
-			words := b.Prose()
-			r.add(t, rows, &record{line: b.Line, label: words, cells: []any{words}})
+			if words := b.Prose(); !isNothing(words) {
+				r.add(t, rows, &record{line: b.Line, label: words, cells: []any{words}})
+			}
 		case len(t.Columns) > 0 && b.Kind == Table:
 			whole = r.readTable(t, b, rows) && whole
 		case len(t.Columns) > 0 && b.Kind == Paragraph && strings.HasPrefix(b.Text, "|"):
@@ -189,7 +196,9 @@ func (r *reading) readSheet(t *Sheet) {
 	switch {
 	case !whole:
 	case len(rows.items) >= t.least():
-		r.rows[t] = rows
+		if r.rows[t] = rows; len(rows.items) == 0 {
+			r.strayBlocks(t, blocks)
+		}
 	case len(t.Columns) == 0:
 		r.raise("table", line, "write each as `- …`", "%s lists %d items, and needs at least %d", title(t.Section), len(rows.items), t.least())
 	default:
@@ -235,6 +244,7 @@ func (r *reading) readTable(t *Sheet, b Block, rows *list) bool {
 		r.raise("table", b.Line, "use the header "+t.header(), "the table has no column %s", strings.Join(missing, ", "))
 		return false
 	}
+	r.strayNames(t, b.Line, b.Header)
 	whole, start, part := true, len(rows.items), len(rows.items)
 	for _, written := range b.Rows {
 		if len(written.Cells) > len(b.Columns) && strings.Join(written.Cells[len(b.Columns):], "") != "" {
@@ -242,12 +252,13 @@ func (r *reading) readTable(t *Sheet, b Block, rows *list) bool {
 			whole = false
 			continue
 		}
-		switch kind := totalKind(t, written); kind {
-		case "subtotal":
-			r.checkTotal(t, at, written, rows.items[part:])
+		switch kind := totalKind(t, at, written); {
+		case !isWritten(written):
+		case kind == "subtotal":
+			r.checkTotal(t, at, b.Header, written, rows.items[part:])
 			part = len(rows.items)
-		case "total", "grand total":
-			r.checkTotal(t, at, written, rows.items[start:], rows.items)
+		case kind == "total":
+			r.checkTotal(t, at, b.Header, written, rows.items[start:], rows.items)
 		default:
 			row := &record{line: written.Line, label: plain(written.Cell(at[max(t.id, 0)])), cells: make([]any, len(at))}
 			for i, c := range t.columns {
@@ -257,38 +268,6 @@ func (r *reading) readTable(t *Sheet, b Block, rows *list) bool {
 		}
 	}
 	return whole
-}
-
-// totalKind says which sum a row is, if the table has anything to add up.
-func totalKind(t *Sheet, row Row) string {
-	if !slices.ContainsFunc(t.columns, func(c *column) bool { return c.kind == "amount" }) {
-		return ""
-	}
-	return strings.TrimSuffix(strings.ToLower(strings.Trim(cmp.Or(row.Cells...), "*_: ")), "s")
-}
-
-// checkTotal wants each amount in a row to be the sum of one of the runs of rows.
-func (r *reading) checkTotal(t *Sheet, at []int, total Row, runs ...[]any) {
-	for i, c := range t.columns {
-		if c.kind != "amount" || total.Cell(at[i]) == "" {
-			continue
-		}
-		stated, wrong := r.cell(c, total.Cell(at[i]), "", total.Line), true
-		var sum any
-		for _, rows := range runs {
-			cells := make([]any, len(rows))
-			for j, row := range rows {
-				cells[j] = row.(*record).cells[i]
-			}
-			if sum = fold("sum", cells); compare("==", stated, sum) != false {
-				wrong = false
-				break
-			}
-		}
-		if wrong {
-			r.raise("total", total.Line, "write "+show(sum)+", or correct the rows", "%s is totalled as %s, but adds up to %s", c.title, show(stated), show(sum))
-		}
-	}
 }
 
 // cell reads one value. header is its column's, which may give its unit.
@@ -333,6 +312,9 @@ func (r *reading) typed(c *column, s, header string, line int) (any, error) {
 				parts.items = append(parts.items, part)
 			}
 		}
+		if len(parts.items) == 0 && !c.optional {
+			return nil, errors.New("lists nothing")
+		}
 		return parts, nil
 	case "date":
 		return ParseDate(s)
@@ -347,7 +329,13 @@ func (r *reading) typed(c *column, s, header string, line int) (any, error) {
 	case "duration":
 		return parseDuration(s)
 	case "number", "amount", "percent", "range":
-		return r.figure(c, s, header)
+		n, err := r.figure(c, s, header)
+		if err == nil && c.unsigned && compare("<", n, decimal.Zero) == true {
+			err = errors.New("is negative, and this is written without a sign")
+		} else if err == nil && c.share && compare(">", n, whole(1)) == true {
+			err = errors.New("is more than the whole")
+		}
+		return n, err
 	}
 	return s, nil
 }
@@ -366,8 +354,8 @@ func (r *reading) figure(c *column, s, header string) (any, error) {
 	case c.kind == "percent":
 		return nil, errors.New("is ambiguous without a % sign")
 	case c.kind == "amount" && unit != "":
-		if r.units[c] = cmp.Or(r.units[c], unit); r.units[c] != unit {
-			return nil, fmt.Errorf("is in %s, and the rows above are in %s", unit, r.units[c])
+		if r.currency = cmp.Or(r.currency, unit); currencyCode(r.currency) != currencyCode(unit) {
+			return nil, fmt.Errorf("is in %s, and other amounts here are in %s", unit, r.currency)
 		}
 	}
 	return n, nil

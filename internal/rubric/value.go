@@ -74,6 +74,14 @@ func parseNumber(s string) (n decimal.Decimal, unit string, err error) {
 	return n.Shift(map[string]int32{"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}[m[7]]), m[3] + m[8] + m[10], nil
 }
 
+// currencyCode is the same for a currency's sign and its code.
+func currencyCode(unit string) string {
+	if code, ok := map[string]string{"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₫": "VND"}[unit]; ok {
+		return code
+	}
+	return unit
+}
+
 func parseDigits(s string) (decimal.Decimal, error) {
 	whole, fraction, _ := strings.Cut(s, ".")
 	groups := strings.FieldsFunc(whole, func(r rune) bool { return r < '0' || r > '9' })

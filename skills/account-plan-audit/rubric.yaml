@@ -1,6 +1,6 @@
 name: account plan
 against: the customer's own statements and the record of meetings. Look for goals that are yours put in their mouth, and for a champion who has never acted for you
-fields: {as of: date, revenue now: amount, at risk: amount, target: amount}
+fields: {as of: date, revenue now: amount, at risk: unsigned amount, target: amount}
 sections: [Threats|Risks]
 tables:
   goals:
@@ -12,7 +12,7 @@ tables:
   opportunities:
     section: Opportunities
     min: 0
-    columns: {Opportunity: text, Serves: refs goals, Sponsor: ref people, Value: amount, Odds: percent, Next step: text}
+    columns: {Opportunity: text, Serves: refs goals, Sponsor: ref people, Value: unsigned amount, Odds: share, Next step: text}
 let: {supported: 'revenue_now - at_risk + sum(opportunities, value * odds)'}
 rules:
   - id: target

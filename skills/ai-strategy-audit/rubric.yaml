@@ -5,10 +5,10 @@ sections: [Limits|Guardrails]
 tables:
   foundations:
     section: Foundations
-    columns: {ID: id, Foundation: text, Kind: evaluation|data|platform|skills|governance, Ready: date, Yearly cost: amount}
+    columns: {ID: id, Foundation: text, Kind: evaluation|data|platform|skills|governance, Ready: date, Yearly cost: unsigned amount}
   bets:
     section: Bets
-    columns: {Bet: text, Measure: text, Source: buy|build|partner, Our edge: optional text, Needs: refs foundations, Live: date, Yearly cost: amount, Provider: text}
+    columns: {Bet: text, Measure: text, Source: buy|build|partner, Our edge: optional text, Needs: refs foundations, Live: date, Yearly cost: unsigned amount, Provider: text}
 rules:
   - id: edge
     says: What is built rests on something that others lack

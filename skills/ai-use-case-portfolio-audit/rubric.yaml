@@ -6,13 +6,13 @@ tables:
     section: Uses|Use cases
     columns:
       Use: id
-      Volume: number
+      Volume: unsigned number
       Saving: number
-      Running: number
-      Escaped errors: percent
-      Error cost: number
+      Running: unsigned number
+      Escaped errors: share
+      Error cost: unsigned number
       Net value: amount
-      Sample: number
+      Sample: unsigned number
       Risk: low|limited|high
       Oversight: unchecked|sampled|every case
       Stage: idea|pilot|production|stopped

@@ -9,10 +9,10 @@ tables:
       Process: text
       Monthly volume: number
       Minutes: number
-      Straight through: percent
+      Straight through: share
       Hours saved: number
-      Build: amount
-      Monthly upkeep: amount
+      Build: unsigned amount
+      Monthly upkeep: unsigned amount
       Payback months: optional number
       System lasts months: number
       Unattended payment: yes|no

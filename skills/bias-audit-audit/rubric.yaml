@@ -1,19 +1,19 @@
 name: bias audit
 against: the decision log. Look for labels that record past prejudice, and for crossed groups that were not examined
-fields: {builder: text, auditor: text, people: number, group unknown: number, tolerated gap: percent, conclusion: no disparity|disparity|inconclusive}
+fields: {builder: text, auditor: text, people: number, group unknown: unsigned number, tolerated gap: percent, conclusion: no disparity|disparity|inconclusive}
 sections: [Harm, Response|Mitigation]
 tables:
   groups:
     section: Groups|Results
     min: 2
-    columns: {Group: id, Assessed: number, Selected: number, Impact ratio: number, Qualified: number, Missed: number, Miss rate: percent}
+    columns: {Group: id, Assessed: unsigned number, Selected: unsigned number, Impact ratio: number, Qualified: unsigned number, Missed: unsigned number, Miss rate: optional share}
     let: {share: selected / assessed}
 let: {top: max(groups.share)}
 rules:
   - id: figures
     says: The impact ratio is a group's selection rate over the highest, and the miss rate is the missed over the qualified
     each: groups
-    must: about(impact_ratio, share / top) and about(miss_rate, missed / qualified)
+    must: selected <= assessed and about(impact_ratio, share / top, 1) and (qualified == 0 or about(miss_rate, missed / qualified))
     fix: write {round(share / top, 2)} and {percent(missed / qualified)}
     break: "0.70 => 0.82"
   - id: everyone
@@ -24,7 +24,7 @@ rules:
   - id: supported
     says: No disparity is found only with every ratio at four fifths, and miss rates within the tolerated gap
     if: conclusion == "no disparity"
-    must: min(groups.impact_ratio) >= 0.8 and max(groups.miss_rate) - min(groups.miss_rate) <= tolerated_gap
+    must: min(groups.share) >= 0.8 * top and max(groups.miss_rate) - min(groups.miss_rate) <= tolerated_gap
     fix: report the disparity
     break: "conclusion: disparity => conclusion: no disparity"
   - id: independent

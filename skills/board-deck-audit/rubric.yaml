@@ -5,22 +5,22 @@ sections: [Summary|CEO update]
 tables:
   measures:
     section: Scorecard|Results
-    columns: {Measure: text, Plan: number, Actual: number, Variance: percent, Why: optional text}
+    columns: {Measure: text, Plan: number, Actual: number, Variance: optional percent, Why: optional text}
   agenda:
     section: Agenda
-    columns: {Item: text, For: information|discussion|decision, Minutes: number, Resolution: optional text}
+    columns: {Item: text, For: information|discussion|decision, Minutes: unsigned number, Resolution: optional text}
 rules:
   - id: runway
-    says: The runway is cash over the monthly burn
-    if: monthly_burn > 0
+    says: The runway is cash over the monthly burn, which is positive while cash falls
+    if: monthly_burn > 0 or has(runway_months)
     must: abs(runway_months - cash / monthly_burn) < 1
     fix: write {floor(cash / monthly_burn)}
     break: "runway months: 15 => runway months: 20"
   - id: variance
     says: A variance is measured against the plan, and explained from a tenth upward
     each: measures
-    if: plan != 0
-    must: about(variance, (actual - plan) / abs(plan)) and (abs(variance) < 0.1 or has(why))
+    if: plan != 0 or actual != 0
+    must: (plan == 0 or about(variance, (actual - plan) / abs(plan))) and (abs(actual - plan) < abs(plan) / 10 or has(why))
     fix: it is {percent((actual - plan) / abs(plan))}; give its cause
     break: -25% => -15%
   - id: resolution

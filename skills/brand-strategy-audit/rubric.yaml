@@ -5,11 +5,11 @@ tables:
   qualities:
     section: Qualities|Attributes
     min: 3
-    columns: {Quality: id, Matters: percent, Us: percent, Rival: percent, Role: own|match|concede, Proof: optional text}
+    columns: {Quality: id, Matters: share, Us: share, Rival: share, Role: own|match|concede, Proof: optional text}
   assets:
     section: Assets|Distinctive assets
     min: 0
-    columns: {Asset: text, Fame: percent, Uniqueness: percent, Plan: keep|build|retire}
+    columns: {Asset: text, Fame: share, Uniqueness: share, Plan: keep|build|retire}
 let: {middle: median(qualities.matters)}
 rules:
   - id: few

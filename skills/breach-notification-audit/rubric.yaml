@@ -1,6 +1,6 @@
 name: breach record
 against: the incident's timeline. Look for awareness dated later than the first clear report, and for reassurance that the logs cannot support
-fields: {aware: time, risk: unlikely|some|high, people: number, contact: text}
+fields: {role: optional controller|processor, aware: time, risk: unlikely|some|high, people: unsigned number, contact: text}
 sections: [What happened|Nature of the breach, Consequences|Likely consequences, Measures|Measures taken]
 tables:
   categories:
@@ -13,9 +13,9 @@ tables:
 let: {told: 'min(filter(notices, to == "authority").sent)'}
 rules:
   - id: authority
-    says: Unless harm is unlikely, the authority is notified (GDPR Art. 33)
-    if: risk != "unlikely"
-    must: told >= aware
+    says: Unless harm is unlikely, a controller notifies the authority; a processor always tells its controller (GDPR Art. 33)
+    if: risk != "unlikely" or role == "processor"
+    must: 'role == "processor" ? any(notices, to == "controller" and sent >= aware) : told >= aware'
     fix: send what is known now
     break: "| authority | => | other |"
   - id: deadline
@@ -27,7 +27,7 @@ rules:
     break: 2027-03-08 09:00 UTC => 2027-03-08 17:00 UTC
   - id: individuals
     says: Where the risk is high, the people are told (GDPR Art. 34)
-    if: risk == "high"
+    if: risk == "high" and role != "processor"
     must: any(notices, to == "individuals")
     fix: write to them, or announce it publicly if they cannot be reached
     break: "| individuals | => | other |"
@@ -37,6 +37,12 @@ rules:
     if: any(notices, to == "authority" and has(reason_for_delay)) and hours(aware, told) > 72
     fix: have counsel read it
     break: 2027-03-08 09:00 UTC | - => 2027-03-09 09:00 UTC | The logs came late
+  - id: undue
+    severity: judgment
+    says: The people, or the controller, were told over a week after awareness. Was that without undue delay (GDPR Art. 33, 34)?
+    if: days(aware, min(filter(notices, to == "individuals").sent)) > 7 or days(aware, min(filter(notices, to == "controller").sent)) > 7
+    fix: record what held it up, and have counsel read that
+    break: 2027-03-08 14:00 UTC => 2027-04-08 14:00 UTC
   - id: played-down
     severity: judgment
     says: Sensitive data was readable, yet the risk is not called high. Why not?

@@ -1,11 +1,11 @@
 name: campaign plan
 against: the results of past campaigns. Look for rates borrowed from a vendor, and for claims with no proof on file
-fields: {budget: amount, production: amount, conversion worth: amount, goal: number, holdout: percent}
+fields: {budget: amount, production: unsigned amount, conversion worth: amount, goal: number, holdout: share}
 sections: [Audience, Message, Stop if]
 tables:
   flights:
     section: Flights|Media plan
-    columns: {Flight: text, Approved: date, Opens: date, Closes: date, Spend: amount, Cost each: number, Rate: percent, Conversions: number}
+    columns: {Flight: text, Approved: date, Opens: date, Closes: date, Spend: unsigned amount, Cost each: number, Rate: share, Conversions: number}
 rules:
   - id: budget
     says: The flights and the production fit the budget

@@ -5,7 +5,7 @@ sections: [Assumptions]
 tables:
   resources:
     section: Resources
-    columns: {ID: id, Unit: text, Peak: number, Monthly growth: percent, Projected: number, Limit: number, Safe share: percent, Limit from: test|contract|estimate}
+    columns: {ID: id, Unit: text, Peak: unsigned number, Monthly growth: percent, Projected: number, Limit: number, Safe share: share, Limit from: test|contract|estimate}
     let: {grown: peak * (1 + monthly_growth) ** horizon_months}
   orders:
     section: Orders|Actions

@@ -1,13 +1,13 @@
 name: capital allocation memo
 against: the sponsors' models and their past cases. Look for cash flows that leave out working capital, tax or lost sales elsewhere
-fields: {cash: amount, cushion: amount, upkeep: amount}
+fields: {cash: amount, cushion: unsigned amount, upkeep: unsigned amount}
 sections: [The rest|Remainder, Look back|Post-investment review]
 tables:
   options:
     section: Options|Proposals
     min: 2
-    columns: {Option: text, Outlay: amount, Yearly cash: amount, Years: 1..60, Rate: percent, NPV: amount, Fund: yes|no}
-    let: {value: 'yearly_cash * (1 - 1 / (1 + rate) ** years) / rate - outlay'}
+    columns: {Option: text, Outlay: unsigned amount, Yearly cash: amount, Years: 1..60, Rate: percent, NPV: amount, Fund: yes|no}
+    let: {value: 'yearly_cash * (rate == 0 ? years : (1 - 1 / (1 + rate) ** years) / rate) - outlay'}
 let: {left: 'cash - cushion - upkeep - sum(filter(options, fund == "yes").outlay)'}
 rules:
   - id: npv

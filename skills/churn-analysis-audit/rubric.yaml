@@ -3,11 +3,12 @@ against: the billing data and the interview notes. Look for new customers in the
 tables:
   segments:
     section: Segments|Retention
-    columns: {Segment: id, Opening: amount, Cancelled: amount, Downgraded: amount, Expanded: amount, Gross: percent, Net: percent}
+    columns: {Segment: id, Opening: amount, Cancelled: amount, Downgraded: amount, Expanded: unsigned amount, Gross: percent, Net: percent}
     let: {lost: abs(cancelled) + abs(downgraded)}
   causes:
     section: Causes|Reasons
-    columns: {Cause: text, Kind: avoidable|unavoidable|unknown, Revenue: amount, Evidence: text, Response: optional text}
+    min: 0
+    columns: {Cause: text, Kind: avoidable|unavoidable|unknown, Revenue: unsigned amount, Evidence: text, Response: optional text}
 let: {biggest: 'max(filter(causes, kind == "avoidable").revenue)'}
 rules:
   - id: retention

@@ -1,6 +1,6 @@
 name: closure report
 against: the approved baseline and the open purchase orders. Look for deliverables that have quietly left the list
-fields: {closed: date, manager: text, budget: amount, paid: amount, committed: amount, variance: amount, benefits review: date}
+fields: {closed: date, manager: text, budget: amount, paid: unsigned amount, committed: unsigned amount, variance: amount, benefits review: date}
 sections: [Lessons|Lessons learned]
 tables:
   deliverables:

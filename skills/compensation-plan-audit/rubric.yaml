@@ -25,7 +25,7 @@ rules:
   - id: compa
     says: The compa-ratio is the new pay over the midpoint
     each: changes
-    must: about(compa_ratio, new / level.midpoint)
+    must: about(compa_ratio, new / level.midpoint, 1)
     fix: write {round(new / level.midpoint, 2)}
     break: "1.06 => 1.03"
   - id: budget

@@ -31,8 +31,8 @@ rules:
     break: 2026-11-18 => 2026-08-18
   - id: failed
     severity: judgment
-    says: A control over a high risk has failed. Was there a breach, and must it be reported?
+    says: A control over a high risk has failed, or is untested. Was there a breach, and must it be reported?
     each: controls
-    if: result == "failed" and any(meets, risk == "high")
+    if: result != "effective" and any(meets, risk == "high")
     fix: ask counsel, and look back over the period
     break: "| 3 | effective | => | 3 | failed |"

@@ -1,6 +1,6 @@
 name: contract review
 against: the contract's own text and its linked terms. Look for a summary that is kinder than the clause, and for carve-outs that undo a protection
-fields: {side: text, yearly value: amount, term ends: date, notice days: optional number, notice by: optional date, liability cap: optional number, worst loss: number, recommendation: sign|negotiate|decline}
+fields: {side: text, yearly value: amount, term ends: date, notice days: optional unsigned number, notice by: optional date, liability cap: optional number, worst loss: number, recommendation: sign|negotiate|decline}
 sections: [Missing|Missing clauses]
 tables:
   clauses:

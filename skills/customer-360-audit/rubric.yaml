@@ -9,7 +9,7 @@ tables:
     columns: {Source: id, Key: text, Refreshed every: duration}
   matching:
     section: Match rules|Matching
-    columns: {Rule: text, Pairs checked: number, Right: number, Precision: percent, Action: merge|review|ignore}
+    columns: {Rule: text, Pairs checked: number, Right: number, Precision: share, Action: merge|review|ignore}
   attributes:
     section: Attributes
     columns: {Attribute: id, Kind: ordinary|consent|sensitive, Wins: ref sources, Conflict: source|latest|most restrictive, Needed within: duration}

@@ -1,18 +1,18 @@
 name: health review
 against: the usage data and last year's losses. Look for results that the customer has never confirmed, and for silence scored as content
-fields: {as of: date, use weight: percent, results weight: percent, relationship weight: percent, green from: 0..100, red below: 0..100, revenue at risk: amount}
+fields: {as of: date, use weight: share, results weight: share, relationship weight: share, green from: 0..100, red below: 0..100, revenue at risk: amount}
 sections: [How the score did|Back-test]
 tables:
   accounts:
     section: Accounts
-    columns: {Account: id, Revenue: amount, Renews: date, Use: 0..100, Results: 0..100, Relationship: 0..100, Score: number, Alarm: optional text, Colour|Color: red|amber|green, Action: optional text}
+    columns: {Account: id, Revenue: unsigned amount, Renews: date, Use: 0..100, Results: 0..100, Relationship: 0..100, Score: number, Alarm: optional text, Colour|Color: red|amber|green, Action: optional text}
     let: {weighed: use * use_weight + results * results_weight + relationship * relationship_weight}
 let: {exposed: 'sum(filter(accounts, colour != "green").revenue)'}
 rules:
   - id: score
-    says: The score is the weighted signals
+    says: The score is the signals, by weights that come to 100%
     each: accounts
-    must: about(score, weighed)
+    must: about(score, weighed) and abs(use_weight + results_weight + relationship_weight - 1) <= 0.002
     fix: write {round(weighed, 0)}
     break: "| 54 | => | 60 |"
   - id: colour

@@ -4,7 +4,7 @@ sections: [Retired|Stop doing]
 tables:
   sets:
     section: Data sets|Datasets
-    columns: {ID: id, Owner: text, Quality: percent, Quality needed: percent, Refreshed: duration, Remedy: optional text, Fit by: date, Yearly cost: amount}
+    columns: {ID: id, Owner: text, Quality: share, Quality needed: share, Refreshed: duration, Remedy: optional text, Fit by: date, Yearly cost: unsigned amount}
   decisions:
     section: Decisions|Use cases
     columns: {Decision: text, Made by: text, Needs: refs sets, Fresh within: duration, From: date, Yearly value: amount}

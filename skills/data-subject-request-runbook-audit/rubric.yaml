@@ -5,21 +5,21 @@ sections: [Backups]
 tables:
   steps:
     section: Steps
-    columns: {Step: text, Kind: log|verify|search|review|respond, Owner: text, Deputy: text, Days: number}
+    columns: {Step: text, Kind: log|verify|search|review|respond, Owner: text, Deputy: text, Days: unsigned number}
   systems:
     section: Systems
     columns: {System: text, Found by: text, On erasure: delete|anonymise|anonymize|keep, Ground: optional text}
 rules:
   - id: month
-    says: The steps fit the promise, and the promise fits a month (GDPR Art. 12)
-    must: sum(steps.days) <= promised_days and promised_days <= 31
+    says: The steps fit the promise, and the promise fits the shortest month, of 28 days (GDPR Art. 12)
+    must: sum(steps.days) <= promised_days and promised_days <= 28
     fix: they take {sum(steps.days)} days; shorten or automate one
     break: "| 7 | => | 17 |"
   - id: identity
-    says: Identity is verified, and the result reviewed, before the response
+    says: There is a response, after identity is verified and the result reviewed
     each: steps
-    if: kind == "respond"
-    must: 'running(kind == "verify" ? 1 : 0) > 0 and running(kind == "review" ? 1 : 0) > 0'
+    if: kind == "respond" or row == count(steps) and none(steps, kind == "respond")
+    must: 'kind == "respond" and running(kind == "verify" ? 1 : 0) > 0 and running(kind == "review" ? 1 : 0) > 0'
     fix: put both steps before it
     break: "| verify | => | log |"
   - id: ground

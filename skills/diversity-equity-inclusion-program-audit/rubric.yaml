@@ -6,7 +6,7 @@ tables:
   rates:
     section: Rates|Selection rates
     min: 2
-    columns: {Stage: text, Group: text, Considered: number, Selected: number, Rate: percent, Ratio: number}
+    columns: {Stage: text, Group: text, Considered: number, Selected: unsigned number, Rate: share, Ratio: number}
     let: {exact: selected / considered}
   actions:
     section: Actions
@@ -16,13 +16,13 @@ rules:
   - id: ratio
     says: A rate is selected over considered, and a ratio that rate over the stage's highest
     each: rates
-    must: about(rate, exact) and about(ratio, exact / max(where(rates.stage, stage).exact))
+    must: about(rate, exact) and about(ratio, exact / max(where(rates.stage, stage).exact), 1)
     fix: write {percent(exact)} and {round(exact / max(where(rates.stage, stage).exact), 2)}
     break: "0.69 => 0.86"
   - id: gap
     says: A stage with a ratio under four fifths has a change of process (29 CFR 1607.4)
     each: rates
-    if: ratio < 0.8
+    if: exact < 0.8 * max(where(rates.stage, stage).exact)
     must: any(where(actions.stage, stage), kind == "process")
     fix: change how that stage decides
     break: "| process | => | training |"

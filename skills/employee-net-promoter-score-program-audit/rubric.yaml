@@ -5,7 +5,7 @@ sections: [Themes]
 tables:
   teams:
     section: Teams|Results
-    columns: {Team: id, Invited: number, Promoters: number, Passives: number, Detractors: number, Score: number}
+    columns: {Team: id, Invited: number, Promoters: unsigned number, Passives: unsigned number, Detractors: unsigned number, Score: number}
     let: {answers: promoters + passives + detractors}
   actions:
     section: Actions

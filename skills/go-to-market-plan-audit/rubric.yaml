@@ -5,7 +5,7 @@ sections: [Buyer|Ideal customer, Positioning, Stop if|Kill criteria]
 tables:
   channels:
     section: Channels
-    columns: {Channel: text, Spend: amount, Leads: number, Conversion: percent, Measured: yes|no, Customers: number, Payback months: number}
+    columns: {Channel: text, Spend: unsigned amount, Leads: number, Conversion: share, Measured: yes|no, Customers: number, Payback months: number}
     let: {wait: spend / customers / (monthly_price * gross_margin)}
 rules:
   - id: funnel

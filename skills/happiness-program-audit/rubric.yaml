@@ -4,10 +4,10 @@ fields: {budget: amount, smallest group shown: 5..1000, surveyed: date, next sur
 tables:
   conditions:
     section: Conditions|Findings
-    columns: {ID: id, Statement: text, Answers: number, Score: percent, Hard figure: text}
+    columns: {ID: id, Statement: text, Answers: number, Score: share, Hard figure: text}
   measures:
     section: Measures|Initiatives
-    columns: {Measure: text, Kind: work|skill|support|perk, For: refs conditions, Cost: amount, Voluntary: yes|no}
+    columns: {Measure: text, Kind: work|skill|support|perk, For: refs conditions, Cost: unsigned amount, Voluntary: yes|no}
 let: {worst: min(conditions.score)}
 rules:
   - id: cause

@@ -4,13 +4,13 @@ fields: {fund: amount}
 tables:
   mix:
     section: Mix
-    columns: {Horizon: id, Least: percent, Most: percent}
+    columns: {Horizon: id, Least: share, Most: share}
   stages:
     section: Stages
     columns: {Stage: id, Cap: amount}
   bets:
     section: Bets|Portfolio
-    columns: {Bet: text, Horizon: ref mix, Stage: ref stages, Months in stage: number, Evidence: opinion|time|money, Riskiest assumption: text, Verdict: fund|stop, Tranche: amount}
+    columns: {Bet: text, Horizon: ref mix, Stage: ref stages, Months in stage: number, Evidence: opinion|time|money, Riskiest assumption: text, Verdict: fund|stop, Tranche: unsigned amount}
 let: {spent: sum(bets.tranche)}
 rules:
   - id: metered

@@ -5,7 +5,7 @@ sections: [Freedom to operate]
 tables:
   assets:
     section: Assets|Portfolio
-    columns: {Asset: text, Form: patent|design|mark|copyright|secret|publish, Detectable: yes|no, Disclosed: optional date, Filed: optional date, Abroad by: optional date, Assigned: yes|no, Yearly cost: amount}
+    columns: {Asset: text, Form: patent|design|mark|copyright|secret|publish, Detectable: yes|no, Disclosed: optional date, Filed: optional date, Abroad by: optional date, Assigned: yes|no, Yearly cost: unsigned amount}
 rules:
   - id: priority
     says: Filing abroad is planned within twelve months for a patent, and six for a mark or design (Paris Convention, Art. 4)
@@ -15,10 +15,10 @@ rules:
     fix: bring it forward, or lose the priority date
     break: 2027-07-23 => 2028-01-23
   - id: novelty
-    says: A patent that is meant for abroad is filed before the invention is disclosed
+    says: A patent that is meant for abroad is filed before the invention is disclosed, and any other within a year of that
     each: assets
-    if: form == "patent" and has(disclosed) and has(abroad_by)
-    must: filed <= disclosed
+    if: form == "patent" and has(disclosed) and (has(abroad_by) or has(filed))
+    must: 'filed <= (has(abroad_by) ? disclosed : add_months(disclosed, 12))'
     fix: put off the disclosure, or ask which countries have a grace period
     break: "| patent | yes | 2027-03-15 | => | patent | yes | 2026-11-15 |"
   - id: secret

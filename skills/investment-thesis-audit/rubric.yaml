@@ -1,6 +1,6 @@
 name: investment thesis
 against: the diligence notes and the term sheet. Look for proceeds that ignore dilution or preferences, and for evidence that came only from management
-fields: {invested: amount, fund size: amount, position limit: percent, years held: 1..30, hurdle: percent, expected multiple: number, recommendation: invest|pass}
+fields: {invested: unsigned amount, fund size: amount, position limit: percent, years held: 1..30, hurdle: percent, expected multiple: number, recommendation: invest|pass}
 sections: [The case against|Risks]
 tables:
   claims:
@@ -9,12 +9,12 @@ tables:
   outcomes:
     section: Outcomes|Scenarios
     min: 3
-    columns: {Outcome: text, Probability: percent, Proceeds: amount}
+    columns: {Outcome: text, Probability: share, Proceeds: amount}
 let: {multiple: 'sum(outcomes, probability * proceeds) / invested'}
 rules:
   - id: weighed
     says: The probabilities come to 100%, and give the expected multiple
-    must: sum(outcomes.probability) == 1 and about(expected_multiple, multiple)
+    must: abs(sum(outcomes.probability) - 1) <= 0.002 and about(expected_multiple, multiple, 1)
     fix: they come to {percent(sum(outcomes.probability))}, and give {round(multiple, 2)}
     break: "multiple: 2.3 => multiple: 2.9"
   - id: can-lose

@@ -8,6 +8,7 @@ tables:
     columns: {Month: month, Opening: amount, Won: amount, Expanded: amount, Lost: amount, Closing: amount}
   goals:
     section: Goals
+    min: 0
     columns: {Goal: text, Met: yes|no, Why not: optional text}
 rules:
   - id: movements

@@ -8,7 +8,7 @@ tables:
     columns: {Source: id, Access: everyone|restricted, Filtered by asker: yes|no, Synced every: duration, Deletes: yes|no, Outsiders write: yes|no}
   trials:
     section: Evaluation
-    columns: {Questions: text, Held out: yes|no, Asked: number, Found: number, Recall: percent}
+    columns: {Questions: text, Held out: yes|no, Asked: number, Found: number, Recall: share}
 rules:
   - id: permissions
     says: A restricted source is filtered by who is asking

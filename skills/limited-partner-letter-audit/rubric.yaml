@@ -1,6 +1,6 @@
 name: letter to limited partners
 against: the administrator's statements and the valuation policy. Look for a change of method that happens to avoid a markdown
-fields: {as of: date, committed: amount, paid in: amount, distributed: amount, net asset value: amount, other net assets: amount, dpi: number, rvpi: number, tvpi: number}
+fields: {as of: date, committed: amount, paid in: unsigned amount, distributed: unsigned amount, net asset value: amount, other net assets: amount, dpi: number, rvpi: number, tvpi: number}
 sections: [What changed|Portfolio update, Calls ahead|Capital calls]
 tables:
   holdings:
@@ -9,7 +9,7 @@ tables:
 rules:
   - id: multiples
     says: DPI, RVPI and TVPI are distributions, net asset value and their sum, over the capital paid in
-    must: about(dpi, distributed / paid_in) and about(rvpi, net_asset_value / paid_in) and about(tvpi, (distributed + net_asset_value) / paid_in)
+    must: about(dpi, distributed / paid_in, 1) and about(rvpi, net_asset_value / paid_in, 1) and about(tvpi, (distributed + net_asset_value) / paid_in, 1)
     fix: write {round(distributed / paid_in, 2)}, {round(net_asset_value / paid_in, 2)} and {round((distributed + net_asset_value) / paid_in, 2)}
     break: "tvpi: 1.45 => tvpi: 1.58"
   - id: nav

@@ -5,7 +5,7 @@ sections: [Decisions needed]
 tables:
   matters:
     section: Matters
-    columns: {Matter: text, Likelihood: remote|possible|probable, Low: amount, High: amount, Reserve: amount, Fees to come: amount, Foreseen: date, Hold issued: date, Next step: text, Next date: date}
+    columns: {Matter: text, Likelihood: remote|possible|probable, Low: unsigned amount, High: unsigned amount, Reserve: unsigned amount, Fees to come: amount, Foreseen: date, Hold issued: date, Next step: text, Next date: date}
 rules:
   - id: accrual
     says: A probable loss is reserved within its range, and no other loss is (ASC 450, IAS 37)

@@ -1,17 +1,17 @@
 name: acquisition thesis
 against: the diligence findings. Look for a stand-alone value that already includes improvements, and for a limit that rose with the bidding
-fields: {stand-alone value: amount, deal costs: amount, offer: amount, walk-away: amount}
+fields: {stand-alone value: amount, deal costs: unsigned amount, offer: amount, walk-away: amount}
 sections: [Rationale|Thesis, Alternatives, Deal-breakers]
 tables:
   synergies:
     section: Synergies
-    columns: {Synergy: text, Kind: cost|revenue|loss, Present value: amount, Cost to achieve: amount, Chance: percent, Expected: amount, Owner: text}
+    columns: {Synergy: text, Kind: cost|revenue|loss, Present value: amount, Cost to achieve: unsigned amount, Chance: share, Expected: amount, Owner: text}
 let: {worth: stand_alone_value + sum(synergies.expected) - deal_costs}
 rules:
   - id: expected
-    says: A synergy is weighed by its chance, and its cost is taken off in full
+    says: A synergy is weighed by its chance, its cost is taken off in full, and a loss is negative
     each: synergies
-    must: about(expected, present_value * chance - cost_to_achieve)
+    must: about(expected, present_value * chance - cost_to_achieve) and (kind != "loss" or present_value <= 0)
     fix: write {present_value * chance - cost_to_achieve}
     break: "| 40% | => | 20% |"
   - id: limit

@@ -6,17 +6,19 @@ tables:
   slices:
     section: Results|Evaluation
     min: 2
-    columns: {Slice: id, True positives: number, False positives: number, False negatives: number, True negatives: number, Precision: percent, Recall: percent}
+    columns: {Slice: id, True positives: unsigned number, False positives: unsigned number, False negatives: unsigned number, True negatives: unsigned number, Precision: optional percent, Recall: optional percent}
 rules:
   - id: precision
     says: Precision is the true positives over all that were flagged
     each: slices
+    if: true_positives + false_positives > 0 or has(precision)
     must: about(precision, true_positives / (true_positives + false_positives))
     fix: write {percent(true_positives / (true_positives + false_positives))}
     break: "| 75% | => | 94% |"
   - id: recall
     says: Recall is the true positives over all that should have been flagged
     each: slices
+    if: true_positives + false_negatives > 0 or has(recall)
     must: about(recall, true_positives / (true_positives + false_negatives))
     fix: write {percent(true_positives / (true_positives + false_negatives))}
     break: "| 82% | => | 88% |"

@@ -12,9 +12,9 @@ tables:
     columns: {Journal: text, Dated: date, Debits: amount, Credits: amount, Support: text, Author: text, Approver: text}
 rules:
   - id: reconciled
-    says: The ledger is its source and the reconciling items, within the threshold
+    says: The ledger is its source and the reconciling items, which are dated, within the threshold
     each: accounts
-    must: abs(ledger - per_source - reconciling) <= threshold
+    must: abs(ledger - per_source - reconciling) <= threshold and (reconciling == 0 or has(oldest_item))
     fix: find the {ledger - per_source - reconciling}; do not plug it
     break: 96,040 => 96,940
   - id: balanced

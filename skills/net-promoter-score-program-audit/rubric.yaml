@@ -4,7 +4,7 @@ sections: [Method, Themes]
 tables:
   waves:
     section: Waves|Results
-    columns: {Wave: id, Invited: number, Answers: number, Promoters: number, Detractors: number, Score: number, Margin: number, Trend: optional up|flat|down, Called back: number}
+    columns: {Wave: id, Invited: number, Answers: number, Promoters: unsigned number, Detractors: unsigned number, Score: number, Margin: number, Trend: optional up|flat|down, Called back: number}
     let:
       net: (promoters - detractors) / answers
       spread: 38416 * ((promoters + detractors) / answers - ((promoters - detractors) / answers) ** 2) / answers
@@ -25,7 +25,7 @@ rules:
     says: A trend is called only when the change is beyond the two waves' joint margin
     each: waves
     if: trend in ["up", "down"]
-    must: (score - prev.score) ** 2 > spread + prev.spread and (trend == "up") == (score > prev.score)
+    must: row > 1 and (score - prev.score) ** 2 > spread + prev.spread and (trend == "up") == (score > prev.score)
     fix: call it flat
     break: "| flat | => | up |"
   - id: unheard

@@ -25,13 +25,13 @@ rules:
     says: A score is the share of the distance covered from the start
     each: results
     if: has(score) and target != start
-    must: about(score, earned)
+    must: about(score, earned, 1)
     fix: write {round(earned, 2)}
     break: 0.65 => 0.83
   - id: broken
     severity: judgment
     says: A commitment is not met. Do those who planned on it know?
     each: results
-    if: kind == "committed" and score < 1
+    if: kind == "committed" and has(score) and earned < 1
     fix: tell them, and find out why
     break: "| stretch | => | committed |"

@@ -5,7 +5,7 @@ sections: [Rules of engagement|Channel conflict]
 tables:
   tiers:
     section: Tiers
-    columns: {Tier: id, Yearly revenue: amount, Certified staff: number, Discount: percent, Rebate: percent, Marketing funds: percent, We keep: percent}
+    columns: {Tier: id, Yearly revenue: amount, Certified staff: number, Discount: share, Rebate: share, Marketing funds: share, We keep: percent}
     let: {given: discount + rebate + marketing_funds}
 rules:
   - id: stacked

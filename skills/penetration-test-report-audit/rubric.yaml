@@ -9,7 +9,7 @@ tables:
   findings:
     section: Findings
     min: 0
-    columns: {ID: id, Finding: text, Asset: ref assets, Found: date, CVSS: number, Severity: none|low|medium|high|critical, Evidence: text, Cure|Remediation: text, State: open|fixed|accepted, Retested: optional date}
+    columns: {ID: id, Finding: text, Asset: ref assets, Found: date, CVSS: unsigned number, Severity: none|low|medium|high|critical, Evidence: text, Cure|Remediation: text, State: open|fixed|accepted, Retested: optional date}
 rules:
   - id: band
     says: The severity is that of the CVSS score

@@ -5,10 +5,10 @@ sections: [Changes|What changed]
 tables:
   stages:
     section: Stages
-    columns: {Stage: id, Win rate: percent, May commit: yes|no}
+    columns: {Stage: id, Win rate: share, May commit: yes|no}
   deals:
     section: Deals|Opportunities
-    columns: {Deal: text, Stage: ref stages, Value: amount, Closes: date, Slips: number, Next meeting: optional date, Commit: yes|no}
+    columns: {Deal: text, Stage: ref stages, Value: unsigned amount, Closes: date, Slips: number, Next meeting: optional date, Commit: yes|no}
 let: {due: 'filter(deals, closes <= period_end)'}
 rules:
   - id: weighted
@@ -19,7 +19,7 @@ rules:
   - id: coverage
     says: Coverage is the deals due in the period over the quota still to be won
     if: quota > won
-    must: about(coverage, sum(due.value) / (quota - won))
+    must: about(coverage, sum(due.value) / (quota - won), 1)
     fix: write {round(sum(due.value) / (quota - won), 1)}
     break: "coverage: 1.6 => coverage: 2.9"
   - id: alive

@@ -6,7 +6,7 @@ tables:
     section: Categories
     columns:
       Category: id
-      Spend: amount
+      Spend: unsigned amount
       Value: low|high
       Supply risk: low|high
       Approach: compete|partner|secure|simplify
@@ -15,7 +15,7 @@ tables:
       Lead months: 0..60
       Start: date
       Saving rate: percent
-      Switching cost: amount
+      Switching cost: unsigned amount
       Net saving: amount
       Fallback: optional text
 rules:

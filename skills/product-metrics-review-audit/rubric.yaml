@@ -1,12 +1,12 @@
 name: metrics review
 against: the queries and the release log. Look for a change of definition or of mix that explains a movement better than the story does
-fields: {active before: number, new: number, returned: number, lost: number, active now: number}
+fields: {active before: number, new: unsigned number, returned: unsigned number, lost: unsigned number, active now: number}
 sections: [Definitions, Decisions|Actions]
 tables:
   funnel:
     section: Funnel
     min: 2
-    columns: {Step: text, Users: number, Rate: optional percent}
+    columns: {Step: text, Users: unsigned number, Rate: optional percent}
   experiments:
     section: Experiments
     min: 0
@@ -20,7 +20,7 @@ rules:
   - id: funnel
     says: Each step has no more users than the one before, and its rate is taken from that one
     each: funnel
-    must: users <= prev.users and about(rate, users / prev.users)
+    must: users <= prev.users and (prev.users == 0 or about(rate, users / prev.users))
     fix: follow one cohort; the rate is {percent(users / prev.users)}
     break: 56% => 31%
   - id: called

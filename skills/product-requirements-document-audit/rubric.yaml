@@ -8,7 +8,7 @@ tables:
     columns: {ID: id, Metric: text, Kind: goal|guardrail, Baseline: number, Target: number}
   requirements:
     section: Requirements
-    columns: {ID: id, Requirement: text, Priority: must|should|could|won't, Moves: refs metrics, Weeks: number}
+    columns: {ID: id, Requirement: text, Priority: must|should|could|won't, Moves: refs metrics, Weeks: unsigned number}
 let: {musts: 'sum(filter(requirements, priority == "must").weeks)'}
 rules:
   - id: moves

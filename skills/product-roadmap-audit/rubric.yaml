@@ -5,7 +5,7 @@ sections: [Not doing|Out of scope]
 tables:
   items:
     section: Items|Roadmap
-    columns: {ID: id, Problem: text, When: now|next|later, Reach: number, Impact: number, Confidence: percent, Effort weeks: number, Score: number, Needs: optional refs items, Promised: optional date, Override: optional text}
+    columns: {ID: id, Problem: text, When: now|next|later, Reach: number, Impact: number, Confidence: share, Effort weeks: unsigned number, Score: number, Needs: optional refs items, Promised: optional date, Override: optional text}
 let: {best_waiting: 'max(filter(items, when != "now" and not has(needs)).score)'}
 rules:
   - id: rice

@@ -1,6 +1,6 @@
 name: programme charter
 against: the operating budgets. Look for a benefit that is counted twice, or that its owner has not agreed to
-fields: {sponsor: text, manager: text, funding: amount, reserve: amount}
+fields: {sponsor: text, manager: text, funding: amount, reserve: unsigned amount}
 sections: [Authority|Governance, Stop if|Stop conditions]
 tables:
   benefits:
@@ -9,7 +9,7 @@ tables:
   projects:
     section: Projects
     min: 2
-    columns: {Project: text, Enables: refs benefits, Cost: amount, Ends: date}
+    columns: {Project: text, Enables: refs benefits, Cost: unsigned amount, Ends: date}
 rules:
   - id: funded
     says: The projects and the reserve are within the funding

@@ -19,15 +19,15 @@ rules:
     fix: cite a commit of {previous}..{revision}, or drop the entry
     break: 7e55d02 => 0aa41f9
   - id: major
-    says: A breaking change raises the major version, or the minor before 1.0 (Semantic Versioning)
+    says: A breaking change raises the major version (Semantic Versioning), or by custom the minor before 1.0
     if: any(changes, kind == "breaking")
-    must: majors > 0 or (major == 0 and minors > 0)
+    must: majors > 0 or (major == 0 and majors == 0 and minors > 0)
     fix: raise it, or restore the old behaviour
     break: "version: 3.0.0 => version: 2.7.0"
   - id: minor
     says: A feature or a deprecation raises more than the patch number
     if: any(changes, kind in ["added", "deprecated"])
-    must: majors > 0 or minors > 0
+    must: majors > 0 or (majors == 0 and minors > 0)
     fix: raise the minor version
     break: ["version: 3.0.0 => version: 2.6.2", "| breaking | => | fixed |"]
   - id: upgrade

@@ -1,6 +1,6 @@
 name: safety report
 against: the case files and the reference safety information. Look for an event called expected that is not listed, and for awareness dated late
-fields: {exposed: number, with serious events: number, serious rate: percent}
+fields: {exposed: number, with serious events: number, serious rate: share}
 sections: [Assessment|Conclusion]
 tables:
   cases:

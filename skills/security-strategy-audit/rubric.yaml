@@ -5,10 +5,10 @@ sections: [Left exposed|Accepted risks]
 tables:
   scenarios:
     section: Scenarios
-    columns: {ID: id, Scenario: text, Times a year: number, Loss: amount, Expected: amount, Basis: text}
+    columns: {ID: id, Scenario: text, Times a year: number, Loss: unsigned amount, Expected: amount, Basis: text}
   initiatives:
     section: Initiatives
-    columns: {Initiative: text, Scenario: ref scenarios, Kind: prevent|detect|recover, Yearly cost: amount, Removes: amount, Mandated: yes|no}
+    columns: {Initiative: text, Scenario: ref scenarios, Kind: prevent|detect|recover, Yearly cost: unsigned amount, Removes: amount, Mandated: yes|no}
 let: {largest: max(scenarios.expected)}
 rules:
   - id: expectation

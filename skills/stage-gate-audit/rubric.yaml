@@ -8,17 +8,17 @@ tables:
     columns: {Criterion: text, Met: yes|no|unknown, Evidence: text}
   criteria:
     section: Scorecard|Should meet
-    columns: {Criterion: text, Weight: percent, Rating: 1..5, Evidence: text}
+    columns: {Criterion: text, Weight: share, Rating: 1..5, Evidence: text}
 rules:
   - id: weighed
     says: The weights come to 100%, and the score is the weighted rating
-    must: sum(criteria.weight) == 1 and about(score, sum(criteria, weight * rating))
+    must: abs(sum(criteria.weight) - 1) <= 0.002 and about(score, sum(criteria, weight * rating))
     fix: the weights come to {percent(sum(criteria.weight))}, and give {sum(criteria, weight * rating)}
     break: "score: 3.7 => score: 4.1"
   - id: earned
     says: A go needs every knock-out met, and the pass mark
     if: decision == "go"
-    must: all(knockouts, met == "yes") and score >= pass_mark
+    must: all(knockouts, met == "yes") and min(score, sum(criteria, weight * rating) / sum(criteria.weight) + 0.005) >= pass_mark
     fix: recycle it for the missing evidence, or kill it
     break: "| Free to operate | yes | => | Free to operate | unknown |"
   - id: money

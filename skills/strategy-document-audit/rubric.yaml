@@ -8,14 +8,14 @@ tables:
   uses:
     section: Resources|Allocation
     min: 2
-    columns: {Use: text, Choice: optional refs choices, Now: percent, Next year|Next: percent}
+    columns: {Use: text, Choice: optional refs choices, Now: share, Next year|Next: share}
   beliefs:
     section: What must be true|Assumptions
     columns: {Belief: text, Choice: refs choices, Confidence: low|medium|high, Test: text, Wrong if: text}
 rules:
   - id: whole
     says: The shares of resources come to 100%, now and next
-    must: sum(uses.now) == 1 and sum(uses.next_year) == 1
+    must: abs(sum(uses.now) - 1) <= 0.002 and abs(sum(uses.next_year) - 1) <= 0.002
     fix: take from something what you give to another
     break: "| 80% | 40% | => | 80% | 80% |"
   - id: backed

@@ -8,7 +8,7 @@ tables:
     columns: {ID: id, Topic: text, Impact: low|high, Financial: low|high}
   targets:
     section: Targets
-    columns: {Measure: text, Topic: ref topics, Base year: 1990..2100, Baseline: number, Now: number, Target year: 1990..2100, Target: number, Progress: percent, Status: achieved|on track|behind|dropped, Assured: no|limited|reasonable}
+    columns: {Measure: text, Topic: ref topics, Base year: 1990..2100, Baseline: number, Now: number, Target year: 1990..2100, Target: number, Progress: optional percent, Status: achieved|on track|behind|dropped, Assured: no|limited|reasonable}
     let: {covered: (now - baseline) / (target - baseline)}
 rules:
   - id: material
@@ -32,6 +32,13 @@ rules:
     must: 'covered >= (status == "achieved" ? 1 : (reporting_year - base_year) / (target_year - base_year))'
     fix: call it behind, and explain among the misses
     break: "| behind | => | on track |"
+  - id: held
+    severity: judgment
+    says: A target to hold a figure steady is said to be met, and the figure has moved. Did it move the right way?
+    each: targets
+    if: target == baseline and now != target and status in ["on track", "achieved"]
+    fix: if it did not, mark it as behind
+    break: "| 2030 | 600 | => | 2030 | 900 |"
   - id: claim
     severity: judgment
     says: It makes a general environmental claim. Can that be substantiated without offsets?

@@ -5,11 +5,12 @@ sections: [Assumptions]
 tables:
   weeks:
     section: Weeks|Forecast
-    columns: {Week ending: date, Opening: amount, Receipts: amount, Payroll: amount, Other payments: amount, Financing: amount, Closing: amount}
+    columns: {Week ending: date, Opening: amount, Receipts: amount, Payroll: unsigned amount, Other payments: unsigned amount, Financing: amount, Closing: amount}
   levers:
     section: Levers
     min: 0
     columns: {Lever: text, Cash: amount, By: date, Owner: text}
+    let: {helps: cash > 0}
 rules:
   - id: thirteen
     says: There are thirteen weeks, each seven days after the last
@@ -44,7 +45,7 @@ rules:
     says: A week under the minimum has levers, due by then, that close the gap
     each: weeks
     if: closing < minimum_cash
-    must: closing + sum(filter(levers, by <= first(filter(weeks, closing < minimum_cash)).week_ending).cash) >= minimum_cash
+    must: closing + sum(filter(where(levers.helps, true), by <= this.week_ending).cash) >= minimum_cash
     fix: find {minimum_cash - closing} in time, or tell the lender now
     break: "minimum cash: 150,000 => minimum cash: 320,000"
     also: [breach]

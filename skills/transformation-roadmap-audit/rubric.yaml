@@ -1,6 +1,6 @@
 name: transformation roadmap
 against: the frozen baseline and the units' other commitments. Look for savings that need an old system or a role to go, with no step that removes it
-fields: {most cash out: amount, changes per unit: 1..20}
+fields: {most cash out: unsigned amount, changes per unit: 1..20}
 sections: [Baseline and target|Target state]
 tables:
   waves:
@@ -10,7 +10,7 @@ tables:
     let: {net: 'benefit - sum(where(initiatives.wave, id).cost)'}
   initiatives:
     section: Initiatives
-    columns: {ID: id, Initiative: text, Wave: ref waves, Needs: optional refs initiatives, Unit: text, Cost: amount}
+    columns: {ID: id, Initiative: text, Wave: ref waves, Needs: optional refs initiatives, Unit: text, Cost: unsigned amount}
 rules:
   - id: order
     says: An initiative is in no earlier wave than those that it needs

@@ -5,7 +5,7 @@ sections: [Definitions|Methodology]
 tables:
   requests:
     section: Requests|Government requests
-    columns: {Kind: text, Received: number, Accounts: number, Content: number, Metadata only: number, Nothing: number, Pending: number, Disclosure rate: optional percent}
+    columns: {Kind: text, Received: number, Accounts: number, Content: unsigned number, Metadata only: unsigned number, Nothing: unsigned number, Pending: unsigned number, Disclosure rate: optional percent}
   removals:
     section: Removals
     min: 0

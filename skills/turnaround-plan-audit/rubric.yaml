@@ -1,6 +1,6 @@
 name: turnaround plan
 against: the cash forecast and the contracts. Look for exit costs that are understated, and for overheads assumed to leave with a closed unit
-fields: {as of: date, cash: amount, monthly loss: amount, low point: amount}
+fields: {as of: date, cash: amount, monthly loss: unsigned amount, low point: amount}
 sections: [Cause|Diagnosis, Creditors|Stakeholders]
 tables:
   measures:
@@ -8,7 +8,8 @@ tables:
     columns: {Measure: text, Kind: cost|price|cash|growth, From: date, Monthly gain: amount, One-off cash: amount, Owner: text}
 let:
   firm: filter(measures, kind in ["cost", "price"])
-  floor_cash: cash - monthly_loss * months(as_of, max(firm.from)) + sum(measures.one_off_cash)
+  cured: max(firm.from) ?? as_of
+  floor_cash: cash - monthly_loss * max(0, months(as_of, cured)) + sum(filter(measures, one_off_cash < 0 or from <= cured).one_off_cash)
 rules:
   - id: cure
     says: Costs and prices alone cover the monthly loss
@@ -23,7 +24,7 @@ rules:
     fix: put a lasting saving on a line of its own
     break: "| - | 290,000 | => | 24,000 | 290,000 |"
   - id: low-point
-    says: The low point allows for the whole loss until the last cost or price measure starts, and for one-off cash
+    says: The low point allows for the whole loss until the last cost or price measure starts, for one-off costs, and for the one-off cash that is in by then
     must: low_point <= floor_cash
     fix: write {floor_cash}
     break: (210,000) => (310,000)

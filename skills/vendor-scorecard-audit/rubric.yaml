@@ -5,7 +5,7 @@ sections: [Our part]
 tables:
   measures:
     section: Measures|Service levels
-    columns: {Measure: text, Weight: percent, Better: higher|lower, Target: number, Actual: number, Met: yes|no, Critical: yes|no, Credit rate: percent, Correction: optional text}
+    columns: {Measure: text, Weight: share, Better: higher|lower, Target: number, Actual: number, Met: yes|no, Critical: yes|no, Credit rate: share, Correction: optional text}
 let: {missed: 'filter(measures, met == "no")'}
 rules:
   - id: met
@@ -16,7 +16,7 @@ rules:
     break: "| 15 | 11 | => | 15 | 19 |"
   - id: score
     says: The weights come to 100%, and the score is the weight of what was met
-    must: sum(measures.weight) == 1 and about(score, 1 - sum(missed.weight))
+    must: abs(sum(measures.weight) - 1) <= 0.002 and about(score, 1 - sum(missed.weight))
     fix: write {percent(1 - sum(missed.weight))}
     break: "score: 70% => score: 85%"
   - id: credit

@@ -5,7 +5,7 @@ sections: [Triggers|Phasing]
 tables:
   roles:
     section: Roles|Headcount
-    columns: {Role: id, Workload: number, Each handles: number, Opening: number, Attrition: percent, Leavers: number, Transfers: number, Hires: number, Closing: number, Loaded cost: amount}
+    columns: {Role: id, Workload: number, Each handles: number, Opening: number, Attrition: percent, Leavers: unsigned number, Transfers: number, Hires: unsigned number, Closing: number, Loaded cost: unsigned amount}
 rules:
   - id: bridge
     says: Closing is opening less leavers, with transfers and hires, and transfers net to nothing
