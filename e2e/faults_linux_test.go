@@ -37,7 +37,12 @@ const rereads = 4
 // chance matches the parts of a file's name that differ from run to run.
 var chance = regexp.MustCompile(`[0-9]+-[A-Z2-7]{10}|[A-Z2-7]{10,}|[0-9a-f]{2}/[0-9a-f]{38}|[0-9a-f]{16,}|[0-9]{6,}`)
 
-func (c stoppedCall) likeness() string { return c.name + " " + chance.ReplaceAllString(c.path, "*") }
+// aSkill matches a skill's folder. Install copies hundreds in the same way, so they count as one.
+var aSkill = regexp.MustCompile(`/skills/[^/]+`)
+
+func (c stoppedCall) likeness() string {
+	return c.name + " " + aSkill.ReplaceAllString(chance.ReplaceAllString(c.path, "*"), "/skills/*")
+}
 
 // endure runs o from the same start once for each strike: killed at a call that changes
 // a file, with the disk full from such a call on, and with any one call failing.
@@ -68,7 +73,7 @@ func (w *world) endure(o ordeal) {
 		if like := c.likeness(); c.own {
 			seen[like]++
 			for how, applies := range map[string]bool{"kill": c.changes, "fill": c.grows, "fail": c.changes || seen[like] <= rereads} {
-				if applies {
+				if applies && (seen[like] <= 2 || !strings.Contains(like, "/skills")) {
 					strikes = append(strikes, strike{how, like, seen[like]})
 				}
 			}

@@ -44,6 +44,12 @@ func TestSkillsAreLinkedByPackAndProjectsAddTheirOwn(t *testing.T) {
 	w.lacks(".agents/skills/vietnam-vat-invoice-author")
 	w.commit("Adopt steer")
 
+	// An install that is cut off can leave a file with nothing in it.
+	w.write(".agents/skills/code-review-author/SKILL.md", "")
+	w.steer("install", "--check").exits(1)
+	w.steer("install").exits(0)
+	w.isClean()
+
 	w.steer("skill", "new", "Bad_Name").exits(2)
 	w.steer("skill", "new", "db-choice").exits(0).says("skills/db-choice-audit/rubric.yaml")
 	w.steer("skill", "new", "db-choice").exits(1).says("there already")
@@ -62,6 +68,12 @@ func TestSkillsAreLinkedByPackAndProjectsAddTheirOwn(t *testing.T) {
 	w.steer("install", "--check").exits(1).says("vietnam-vat-invoice-author/SKILL.md")
 	w.steer("skill", "unlink", "vietnam", "db-choice", "delivery").exits(0).says("delivery pack stays")
 	w.isClean()
+
+	// What an older steer vendored is not the user's, to be put back.
+	w.write(".cyberos/cuo/skills/budget-author/references/example.md", "# An older example\n")
+	w.steer("install").exits(0)
+	w.steer("uninstall").exits(0)
+	w.lacks(".cyberos/cuo/skills")
 }
 
 // reviewOf is a code review of the first task, as doTask does it.
@@ -103,6 +115,9 @@ echo meddled >>list.txt; steer task handback TASK-LIST-001 --reason no
 	w.steer(again...).exits(3).says("round 1: fail", "audit ended with 1", "round 2: pass", "audit ended with 0", "only writes the code review")
 	w.steer(again...).exits(3).neverSays("round")
 	w.steer("review", taskID(1)).says("asks for changes", "its audit: pass", "The old tenth line is lost").neverSays("+meddled")
+	for _, form := range []string{"--markdown", "--html"} {
+		w.steer("review", taskID(1), form, "-").says("did not write the code", "The old tenth line is lost")
+	}
 	w.land(1)
 
 	// What the gates left is now a fact that documents can be held to.

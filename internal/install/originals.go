@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 
 	"steersman/internal/disk"
@@ -41,6 +42,19 @@ func (o originals) of(f *file) (before []byte, untouched bool) {
 	return saved.Before, saved.After == digest(f.now)
 }
 
+// staleCopy reports whether f was left by an older steer, or by an install that was cut off.
+func (p *Plan) staleCopy(f *file) bool {
+	if !f.copied {
+		return false
+	}
+	dir := path.Dir(f.path)
+	for dir != "." && !exists(p.abs(path.Join(dir, "SKILL.md"))) {
+		dir = path.Dir(dir)
+	}
+	guide, _ := p.read(path.Join(dir, "SKILL.md")) // one that cannot be read is not ours
+	return len(f.now) == 0 || bytes.Contains(guide, []byte(ownMark))
+}
+
 // saveOriginals is a step that goes before any file is written.
 func (p *Plan) saveOriginals(*os.Root) error {
 	changed := false
@@ -49,7 +63,7 @@ func (p *Plan) saveOriginals(*os.Root) error {
 			continue
 		}
 		before, untouched := p.saved.of(f)
-		if !untouched {
+		if !untouched && !p.staleCopy(f) {
 			before = f.theirs
 		}
 		p.saved[f.path], changed = original{before, digest(f.want)}, true

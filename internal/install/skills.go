@@ -153,7 +153,7 @@ func (p *Plan) ownerOf(dir string) owner {
 	switch {
 	case strings.HasPrefix(p.real(dir), ".cyberos/") || exists(p.abs(path.Join(dir, ".cyberos-owned"))):
 		return cyberOS
-	case bytes.Contains(guide, []byte(ownMark)) || guide == nil && p.real(dir) == p.place(sharedSkills, path.Base(dir)):
+	case bytes.Contains(guide, []byte(ownMark)) || len(guide) == 0 && p.real(dir) == p.place(sharedSkills, path.Base(dir)):
 		return steer
 	}
 	return user
