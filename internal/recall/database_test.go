@@ -20,7 +20,6 @@ import (
 	"steersman/internal/postgres"
 	"steersman/internal/postgres/pgtest"
 	"steersman/internal/recall"
-	"steersman/internal/team"
 	"steersman/internal/verdict"
 )
 
@@ -43,7 +42,7 @@ func TestOnPostgreSQL(t *testing.T) {
 	for name, part := range map[string]func(*tenantShelf){
 		"like-files": answersLikeFiles, "hidden": hidesWhatItMust, "purge": purgeLeavesNothing, "racing-purge": purgeOvertakesAnIndexer,
 		"together": indexesTogether, "job": jobEmbedsAhead, "endpoint": func(s *tenantShelf) { checkEndpoint(s.shelf) }, "outage": outageIsNoDamage,
-		"runs": runsAreTheOwners,
+		"runs": withholdsRuns,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &tenantShelf{shelf: newShelf(t), server: server, name: database}
@@ -229,15 +228,14 @@ func outageIsNoDamage(s *tenantShelf) {
 	}
 }
 
-func runsAreTheOwners(s *tenantShelf) {
+func withholdsRuns(s *tenantShelf) {
 	const run = "audit/govern/run-1"
 	claim := ledger.Entry{Actor: "ci", Op: "govern.claim", Path: run}
 	s.append(claim, ledger.Entry{Actor: "lead", Op: verdict.Op, Path: run, Extra: verdict.Record{Reason: "the backup is too old"}}, claim)
 	s.put("it", "a backup is nightly", memory.About{})
 	s.append(claim)
-	for role, want := range map[string][]string{team.Owner: {run, "it"}, "member": {"it"}} {
-		s.Withholds = team.Withholds(role)
-		s.finds(recall.Request{Query: "backup"}, want...)
-		s.finds(recall.Request{Since: "1d"}, want...)
-	}
+	s.finds(recall.Request{Query: "backup"}, run, "it")
+	s.Withholds = func(path string) bool { return path == run }
+	s.finds(recall.Request{Query: "backup"}, "it")
+	s.finds(recall.Request{Since: "1d"}, "it")
 }
