@@ -10,9 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,15 +88,10 @@ func Parse(data []byte) (c Contract, err error) {
 	}
 	source, err := text.Decode(data)
 	if err == nil {
-		decoder := yaml.NewDecoder(strings.NewReader(source))
-		decoder.KnownFields(true)
-		if err = decoder.Decode(&c); err == nil && !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
-			err = errors.New("it holds more than one document")
-		}
+		err = text.StrictYAML(source, &c)
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		said := regexp.MustCompile(`field (.*) not found in type \S+`).ReplaceAllString(err.Error(), "there is no field $1")
-		return c, fault.Input("the contract cannot be read: %s", strings.TrimPrefix(said, "yaml: ")).Next("steer automation template")
+	if err != nil {
+		return c, fault.Input("the contract cannot be read: %w", err).Next("steer automation template")
 	}
 	for _, word := range []*string{&c.Kind, &c.NoChange, &c.Idempotency} {
 		*word = strings.ToLower(*word)

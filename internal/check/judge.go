@@ -107,7 +107,7 @@ func (t *trial) sumUp() {
 	switch {
 	case e.Cause != "" || e.Tests.Passed > 0:
 	case len(e.Steps) == 0:
-		e.Cause = "no tests were found; add some, or set checks.test in steer.yaml"
+		e.Cause = "no tests were found; add some, or set checks.test in steer.yaml and commit it (with an approver, sign it too)"
 	default:
 		e.Cause = "no test passed, so nothing shows that the code works"
 	}

@@ -2,13 +2,9 @@ package home
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"steersman/internal/disk"
 	"steersman/internal/text"
@@ -52,10 +48,5 @@ func ReadSettings(path string, into any) error {
 	if err != nil {
 		return err
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(source))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(into); !errors.Is(err, io.EOF) {
-		return err
-	}
-	return nil
+	return text.StrictYAML(source, into)
 }

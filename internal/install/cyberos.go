@@ -33,7 +33,7 @@ func (p *Plan) takeOver() (string, error) {
 		Threshold string `yaml:"coverage_threshold"`
 	}
 	data, err := p.read(configFile)
-	if err := cmp.Or(err, yaml.Unmarshal(data, &config)); err != nil {
+	if err := cmp.Or(err, text.YAML(string(data), &config)); err != nil {
 		return "", fault.Input("%s: %w", configFile, err).Next("mend or remove it, and run `steer install` again")
 	}
 	checks := policy.Checks{Commands: policy.Commands{

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"steersman/internal/ledger"
 	"steersman/internal/text"
 )
@@ -129,7 +127,7 @@ func frontOf(body []byte) (f front) {
 	if json.Valid(block) {
 		_ = json.Unmarshal(block, &f)
 	} else {
-		_ = yaml.Unmarshal(block, &f)
+		_ = text.YAML(string(block), &f)
 	}
 	// A slip on another line, or a capital, must not take the guard off.
 	plain := map[string]*string{"kind": &f.Kind, "scope": &f.Scope, "classification": &f.Classification}

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -9,18 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/progress"
+	"steersman/internal/text"
 )
 
 // Limits on one ingest, which is held in memory so that it can be all or nothing.
@@ -100,25 +98,58 @@ func onLine(n int, err error) error {
 func within(where string, err error) error { return fmt.Errorf("%s: %w", where, err) }
 
 func parseLines(ctx context.Context, base About, data []byte) (drafts []numbered, err error) {
-	if len(data) > MaxIngestBytes || bytes.Count(data, []byte("\n")) > MaxIngestLines {
-		return nil, fault.Input("one ingest takes at most 256 MiB and 1,000,000 lines").Next("split the file")
+	tooMuch := fault.Input("one ingest takes at most 256 MiB and 1,000,000 lines").Next("split the file")
+	if len(data) > MaxIngestBytes {
+		return nil, tooMuch
 	}
-	meter := progress.Start(ctx, "reading", len(data))
-	lines := bufio.NewScanner(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, 2*MaxIngestBytes)
-	for n := 1; lines.Scan(); n++ {
-		meter.Add(len(lines.Bytes()) + 1)
-		line := bytes.TrimSpace(lines.Bytes())
-		if len(line) == 0 {
+	saved, err := text.Decode(data)
+	if saved = strings.ReplaceAll(strings.ReplaceAll(saved, "\r\n", "\n"), "\r", "\n"); err != nil {
+		return nil, fault.Input("%w", err)
+	} else if strings.Count(saved, "\n") > MaxIngestLines {
+		return nil, tooMuch
+	}
+	meter := progress.Start(ctx, "reading", len(saved))
+	for n, record := range records(saved) {
+		meter.Add(len(record))
+		if record = bytes.TrimSpace(record); len(record) == 0 {
 			continue
+		} else if len(drafts) == MaxIngestLines {
+			return nil, tooMuch
 		}
-		d, err := parseLine(base, line)
+		d, err := parseLine(base, record)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, onLine(n, err)
 		}
 		drafts = append(drafts, numbered{d, n})
 	}
-	return drafts, lines.Err()
+	return drafts, nil
+}
+
+// records yields the lines of saved or, if it is one JSON array, its items,
+// each with the line that it starts on.
+func records(saved string) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		n := 1
+		if !strings.HasPrefix(strings.TrimSpace(saved), "[") || !json.Valid([]byte(saved)) {
+			for line := range strings.Lines(saved) {
+				if !yield(n, []byte(line)) {
+					return
+				}
+				n++
+			}
+			return
+		}
+		items := json.NewDecoder(strings.NewReader(saved))
+		_, _ = items.Token() // all of it is valid
+		for counted := 0; items.More(); {
+			var item json.RawMessage
+			_ = items.Decode(&item)
+			start := int(items.InputOffset()) - len(item)
+			if n, counted = n+strings.Count(saved[counted:start], "\n"), start; !yield(n, item) {
+				return
+			}
+		}
+	}
 }
 
 func parseLine(base About, line []byte) (Draft, error) {
@@ -152,7 +183,7 @@ func parseLine(base About, line []byte) (Draft, error) {
 	if err != nil {
 		return Draft{}, fault.Input("%w", err).Next(`each line is {"path": …, "text": …}, and may have actor, time, channel, kind, subject and task`)
 	}
-	base.Actor, base.Kind, base.Subject = cmp.Or(in.Actor, base.Actor), cmp.Or(in.Kind, base.Kind), cmp.Or(in.Subject, base.Subject)
+	base.Actor, base.Kind, base.Subject = cmp.Or(in.Actor, base.Actor), cmp.Or(strings.TrimSpace(in.Kind), base.Kind), cmp.Or(in.Subject, base.Subject)
 	base.Channel, base.Task = cmp.Or(string(in.Channel), base.Channel), cmp.Or(string(in.Task), base.Task)
 	d := Draft{Path: in.Path, Body: []byte(*in.Text), About: base}
 	return d, d.check()

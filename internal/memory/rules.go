@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/text"
@@ -40,7 +38,7 @@ func parseRules(data []byte) (set ruleSet, err error) {
 	}
 	saved, err := text.Decode(data)
 	if err == nil {
-		err = yaml.Unmarshal([]byte(saved), &file)
+		err = text.YAML(saved, &file)
 	}
 	if set = file.Rules; err != nil {
 		return set, err
@@ -56,7 +54,7 @@ func parseRules(data []byte) (set ruleSet, err error) {
 		return set, errors.New("store_id must be a small letter, then at most 63 small letters, digits, _ or -")
 	}
 	var keys map[string]any
-	_ = yaml.Unmarshal([]byte(saved), &keys) // it has just been read
+	_ = text.YAML(saved, &keys) // it has just been read
 	// A mode that is left empty is refused below, since it too would leave the folder open.
 	if _, given := keys["default_mode"]; !given {
 		set.Default = "read-write"

@@ -20,6 +20,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"steersman/internal/chip"
+	"steersman/internal/rubric"
 )
 
 type heading struct {
@@ -40,10 +41,13 @@ type outline struct {
 	links    []link
 }
 
-func readOutline(content string) outline {
+func readOutline(content string) (outline, error) {
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)
 	front := regexp.MustCompile(`(?s)^---[ \t]*\n[\w"'#].*?\n---[ \t]*\n`).FindString(content)
 	source := []byte(strings.Repeat("\n", strings.Count(front, "\n")) + content[len(front):])
+	if err := rubric.CheckNesting(string(source)); err != nil {
+		return outline{}, err
+	}
 	var ends []int
 	for i, b := range source {
 		if b == '\n' {
@@ -76,7 +80,7 @@ func readOutline(content string) outline {
 	for _, named := range regexp.MustCompile(`<\w[^<>]*\s(?:id|name)=["']([^"']+)`).FindAllSubmatch(source, -1) {
 		o.anchors[strings.ToLower(string(named[1]))] = true
 	}
-	return o
+	return o, nil
 }
 
 func plain(source []byte) string {
@@ -113,7 +117,11 @@ func toc(_ context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	headings := readOutline(content).headings
+	page, err := readOutline(content)
+	if err != nil {
+		return err
+	}
+	headings := page.headings
 	c.Report["count"] = len(headings)
 	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "<", `\<`, "*", `\*`, "`", "\\`")
 	return c.Write(func(w io.Writer) error {
@@ -131,8 +139,12 @@ func links(_ context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
+	page, err := readOutline(content)
+	if err != nil {
+		return err
+	}
 	file := c.Values["MD_FILE"]
-	root, pages := chip.Around(file), map[string]outline{file: readOutline(content)}
+	root, pages := chip.Around(file), map[string]outline{file: page}
 	broken, unchecked, checked := []link{}, []link{}, 0
 	for _, l := range pages[file].links {
 		u, err := url.Parse(l.Target)
@@ -176,7 +188,11 @@ func follow(pages map[string]outline, target, anchor string) string {
 		if err != nil {
 			return err.Error()
 		}
-		pages[target] = readOutline(content)
+		page, err := readOutline(content)
+		if err != nil {
+			return err.Error()
+		}
+		pages[target] = page
 	}
 	if !pages[target].anchors[strings.ToLower(anchor)] {
 		return "no such heading"

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"regexp"
 	"slices"
@@ -30,7 +29,10 @@ const (
 )
 
 // maxSize is far above a policy with a history of 10,000 tasks.
-const maxSize = 4 << 20
+const (
+	maxSize      = 4 << 20
+	maxApprovers = 1000
+)
 
 // Policy is the content of steer.yaml.
 type Policy struct {
@@ -76,15 +78,8 @@ func Parse(source string) (*Policy, error) {
 		return nil, fault.Input("%s is larger than %d MiB", File, maxSize>>20)
 	}
 	p := &Policy{}
-	decoder := yaml.NewDecoder(strings.NewReader(source))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(p); err != nil && !errors.Is(err, io.EOF) {
-		message := regexp.MustCompile(`field (\S+) not found in type \S+`).ReplaceAllString(err.Error(), `unknown setting "$1"`)
-		message = strings.NewReplacer("yaml: unmarshal errors:\n  ", "", "yaml: ", "", "\n  ", "; ").Replace(message)
-		return nil, fault.Input("%s: %s", File, message)
-	}
-	if err := decoder.Decode(new(struct{})); !errors.Is(err, io.EOF) {
-		return nil, fault.Input("%s holds more than one YAML document", File).Next("remove the `---` between them")
+	if err := text.StrictYAML(source, p); err != nil {
+		return nil, fault.Input("%s: %w", File, err)
 	}
 	if err := p.validate(); err != nil {
 		return nil, fault.Input("%s: %w", File, err)
@@ -93,6 +88,9 @@ func Parse(source string) (*Policy, error) {
 }
 
 func (p *Policy) validate() error {
+	if len(p.Approvers) > maxApprovers {
+		return fmt.Errorf("there are more than the limit of %d approvers", maxApprovers)
+	}
 	for i, a := range p.Approvers {
 		if err := CheckName(a.Name); err != nil {
 			return err

@@ -92,8 +92,9 @@ func Parse(data []byte) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := reader{source: []byte(s[front.body:]), before: front.Close}
-	if err := r.index(s[front.body:]); err != nil {
+	body := plainLeads(s[front.body:])
+	r := reader{source: []byte(body), before: front.Close}
+	if err := r.index(body); err != nil {
 		return nil, err
 	}
 	blocksOnly := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
@@ -170,6 +171,27 @@ func Name(heading string) string {
 	return strings.Join(strings.FieldsFunc(heading, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), " ")
 }
 
+// plainLeads puts spaces for the no-break ones around the marks that start a
+// line. Text from a web page has them, and Markdown would see no list or heading.
+func plainLeads(body string) string {
+	const noBreak = "\u00a0"
+	if !strings.Contains(body, noBreak) {
+		return body
+	}
+	var plain strings.Builder
+	for line := range strings.Lines(body) {
+		rest := strings.TrimLeft(line, noBreak+"#[]"+leadMarks)
+		plain.WriteString(strings.ReplaceAll(line[:len(line)-len(rest)], noBreak, " ") + rest)
+	}
+	return plain.String()
+}
+
+// leadMarks are what indents a line, or makes it an item or a quote.
+const leadMarks = " \t>-*+0123456789.)"
+
+// CheckNesting refuses Markdown that is nested past the limit. Its errors are *SyntaxError.
+func CheckNesting(markdown string) error { return new(reader).index(markdown) }
+
 // reader turns goldmark's tree into blocks.
 type reader struct {
 	source []byte
@@ -184,7 +206,7 @@ func (r *reader) index(body string) error {
 	for line := range strings.Lines(body) {
 		r.starts = append(r.starts, offset)
 		offset += len(line)
-		rest := strings.TrimLeft(line, " \t>-*+0123456789.)")
+		rest := strings.TrimLeft(line, leadMarks)
 		lead := line[:len(line)-len(rest)]
 		markers := strings.Count(lead, ">")
 		for _, marker := range []string{"-", "*", "+", ".", ")"} {

@@ -1,11 +1,14 @@
 package rubric
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"steersman/internal/text"
 )
 
 // SyntaxError says where a document cannot be read, and why.
@@ -119,8 +122,10 @@ func ParseFront(text string) (*Front, error) {
 }
 
 func (f *Front) read(source string) error {
-	var doc yaml.Node
-	if err := yaml.Unmarshal([]byte(source), &doc); err != nil {
+	doc, err := text.YAMLTree(source)
+	if past, ok := errors.AsType[*text.LimitError](err); ok {
+		return Errorf(f.Open+past.Line, "in the frontmatter, %s", past.What)
+	} else if err != nil {
 		return f.explain(source, err)
 	}
 	if len(doc.Content) == 0 {

@@ -22,7 +22,6 @@
 package rubric
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -32,6 +31,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"steersman/internal/text"
 )
 
 // Severity says what an issue does to the verdict.
@@ -189,9 +190,7 @@ func (a *AnyCheck) UnmarshalYAML(decode func(any) error) error {
 // Subject, so that a rule about a misspelt list is an error, not a silent pass.
 func Load(data []byte, given ...string) (*Rubric, error) {
 	r := &Rubric{}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(r); err != nil {
+	if err := text.StrictYAML(string(data), r); err != nil {
 		return nil, fmt.Errorf("rubric: %w", err)
 	}
 	known := slices.AppendSeq(slices.Clone(given), maps.Keys(r.Lists))

@@ -22,6 +22,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
 	"steersman/internal/task"
+	"steersman/internal/text"
 )
 
 // What both trackers may have to say.
@@ -51,7 +52,7 @@ func readConfig(file string) (c backlogConfig, err error) {
 		return c, nil
 	}
 	if err == nil {
-		err = yaml.Unmarshal([]byte(quoteHandles(string(data))), &c)
+		err = text.YAML(quoteHandles(string(data)), &c)
 	}
 	if err != nil {
 		return c, fault.Input("%s: %w", file, err)

@@ -160,6 +160,9 @@ func readXML(source string) (*element, error) {
 		}
 		switch top := open[len(open)-1]; token := token.(type) {
 		case xml.StartElement:
+			if len(open) > 100 {
+				return nil, errors.New("elements are nested too deeply; the limit is 100 levels")
+			}
 			e := &element{name: token.Name.Local}
 			if i := slices.IndexFunc(token.Attr, func(a xml.Attr) bool { return a.Name.Local == "index" }); i >= 0 {
 				e.index = token.Attr[i].Value

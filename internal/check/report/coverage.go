@@ -1,9 +1,7 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,6 +10,8 @@ import (
 	"unicode/utf16"
 
 	"golang.org/x/tools/cover"
+
+	"steersman/internal/text"
 )
 
 // Lines says of each line that holds code, by file and number, whether it ran.
@@ -28,23 +28,39 @@ func (l Lines) Mark(file string, line int, ran bool) {
 // Coverage reads a Go profile, LCOV, Cobertura or JaCoCo XML. Files are named
 // as the tool named them.
 func Coverage(data []byte) (Lines, error) {
-	switch data = bytes.TrimSpace(data); {
-	case bytes.HasPrefix(data, []byte("mode:")):
-		return goProfile(data)
-	case bytes.HasPrefix(data, []byte("<")):
-		return coverageXML(data)
-	case len(data) == 0, bytes.Contains(data, []byte("SF:")):
-		return lcov(string(data)), nil
+	saved, err := text.Decode(data)
+	switch saved = strings.TrimSpace(saved); {
+	case err != nil:
+		return nil, err
+	case strings.HasPrefix(saved, "mode:"):
+		return goProfile(saved)
+	case strings.HasPrefix(saved, "<"):
+		return coverageXML(saved)
+	case saved == "", strings.Contains(saved, "SF:"):
+		return lcov(saved), nil
 	}
 	return nil, errors.New("it is not a Go profile, LCOV, Cobertura or JaCoCo XML")
 }
 
-func goProfile(data []byte) (Lines, error) {
-	profiles, err := cover.ParseProfilesFromReader(bytes.NewReader(data))
-	lines := Lines{}
+// A block takes some forty bytes of a Go profile, and spans a few lines.
+const spareLines = 1 << 20
+
+func goProfile(saved string) (Lines, error) {
+	// Profiles that were joined with cat repeat their first line.
+	var joined strings.Builder
+	for line := range strings.Lines(saved) {
+		if line = strings.TrimSpace(line); line != "" && (joined.Len() == 0 || !strings.HasPrefix(line, "mode: ")) {
+			joined.WriteString(line + "\n")
+		}
+	}
+	profiles, err := cover.ParseProfilesFromReader(strings.NewReader(joined.String()))
+	lines, left := Lines{}, len(saved)+spareLines
 	for _, p := range profiles {
 		for _, b := range p.Blocks {
-			for n := b.StartLine; n <= min(b.EndLine, b.StartLine+1<<16) && b.NumStmt > 0; n++ {
+			for n := b.StartLine; n <= b.EndLine && b.NumStmt > 0; n++ {
+				if left--; left < 0 {
+					return nil, errors.New("its blocks span more lines than the limit for a profile of its size")
+				}
 				lines.Mark(p.FileName, n, b.Count > 0)
 			}
 		}
@@ -55,6 +71,7 @@ func goProfile(data []byte) (Lines, error) {
 func lcov(data string) Lines {
 	lines, file := Lines{}, ""
 	for line := range strings.Lines(data) {
+		line = strings.TrimSpace(line)
 		var number int
 		var hits float64
 		if name, ok := strings.CutPrefix(line, "SF:"); ok {
@@ -71,7 +88,7 @@ func lcov(data string) Lines {
 	return lines
 }
 
-func coverageXML(data []byte) (Lines, error) {
+func coverageXML(saved string) (Lines, error) {
 	type jacoco struct {
 		Name  string `xml:"name,attr"`
 		Files []struct {
@@ -93,7 +110,7 @@ func coverageXML(data []byte) (Lines, error) {
 		JaCoCo  []jacoco `xml:"package"`
 		Grouped []jacoco `xml:"group>package"`
 	}
-	err := xml.Unmarshal(data, &doc)
+	err := unmarshalXML(saved, &doc)
 	lines := Lines{}
 	for _, class := range doc.Cobertura {
 		for _, l := range class.Lines {
@@ -134,8 +151,8 @@ func V8(data []byte, source func(file string) string) (Lines, error) {
 		if err := json.Unmarshal(script.Functions, &functions); err != nil {
 			return nil, err
 		}
-		text := utf16.Encode([]rune(source(address.Path))) // V8 counts as JavaScript does
-		ran := make([]bool, len(text))
+		units := utf16.Encode([]rune(source(address.Path))) // V8 counts as JavaScript does
+		ran := make([]bool, len(units))
 		for _, f := range functions { // a range follows those that enclose it
 			for _, s := range f.Ranges {
 				for i := max(s.StartOffset, 0); i < min(s.EndOffset, len(ran)); i++ {
@@ -144,7 +161,7 @@ func V8(data []byte, source func(file string) string) (Lines, error) {
 			}
 		}
 		number, seen := 1, false
-		for i, c := range text {
+		for i, c := range units {
 			if c == '\n' {
 				number, seen = number+1, false
 			} else if !seen && c > ' ' {

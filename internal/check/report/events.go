@@ -24,7 +24,7 @@ func Events(stream []byte) (Report, string) {
 		all     []Result
 		at      = map[evidence.Test]int{}
 		outputs = map[evidence.Test][]byte{}
-		builds  = map[string]string{}
+		builds  = map[string][]byte{}
 		text    strings.Builder
 	)
 	for line := range bytes.Lines(stream) {
@@ -42,7 +42,7 @@ func Events(stream []byte) (Report, string) {
 		if e.Output != "" && !strings.HasPrefix(e.Output, "=== ") {
 			text.WriteString(e.Output)
 			if e.Action == "build-output" {
-				builds[e.ImportPath] += e.Output
+				builds[e.ImportPath] = append(builds[e.ImportPath], e.Output...)
 			} else if !strings.HasPrefix(strings.TrimSpace(e.Output), "--- ") {
 				outputs[test] = append(outputs[test], e.Output...)
 			}
@@ -62,7 +62,7 @@ func Events(stream []byte) (Report, string) {
 		}
 		all[i].Status = status
 		if status == Failed || status == Skipped {
-			all[i].Output = Gist(cmp.Or(builds[e.FailedBuild], string(outputs[test])))
+			all[i].Output = Gist(cmp.Or(string(builds[e.FailedBuild]), string(outputs[test])))
 		}
 		if status != Unfinished {
 			delete(outputs, test)

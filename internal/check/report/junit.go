@@ -3,52 +3,87 @@ package report
 import (
 	"cmp"
 	"encoding/json"
+	"encoding/xml"
 	"fmt"
+	"io"
 	"strings"
-
-	"github.com/joshdk/go-junit"
+	"unicode/utf8"
 
 	"steersman/internal/evidence"
 )
 
-// JUnit reads JUnit XML.
-func JUnit(data []byte) Report {
-	// The reader takes only UTF-8, and names matter more than the accents in them.
-	doc := strings.ToValidUTF8(Plain(string(data)), "?")
-	if strings.HasPrefix(doc, "<?xml") {
-		_, doc, _ = strings.Cut(doc, "?>")
-	}
-	suites, err := junit.Ingest([]byte(doc))
-	if err != nil {
-		return Report{Cut: fmt.Sprintf("the JUnit report cannot be read: %v", err)}
-	}
-	var r Report
-	var walk func([]junit.Suite)
-	walk = func(suites []junit.Suite) {
-		for _, suite := range suites {
-			for _, t := range suite.Tests {
-				r.Results = append(r.Results, junitResult(suite, t))
-			}
-			walk(suite.Suites)
-		}
-	}
-	walk(suites)
-	return r
+// junitSuite is any element around test cases. Node puts some in no <testsuite>.
+type junitSuite struct {
+	Name   string       `xml:"name,attr"`
+	Cases  []junitCase  `xml:"testcase"`
+	Suites []junitSuite `xml:",any"`
 }
 
-func junitResult(suite junit.Suite, t junit.Test) Result {
-	r := Result{Test: evidence.Test{Suite: cmp.Or(t.Classname, t.Properties["file"], suite.Name), Name: t.Name}, Status: Passed}
+type junitCase struct {
+	Name    string     `xml:"name,attr"`
+	Class   string     `xml:"classname,attr"`
+	File    string     `xml:"file,attr"`
+	Status  string     `xml:"status,attr"`
+	Failure *junitNote `xml:"failure"`
+	Error   *junitNote `xml:"error"`
+	Skipped *junitNote `xml:"skipped"`
+}
+
+type junitNote struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit reads JUnit XML: one document, or several in a row.
+func JUnit(saved string) Report {
+	var top junitSuite
+	if err := unmarshalXML("<all>"+Plain(saved)+"</all>", &top); err != nil {
+		return Report{Cut: fmt.Sprintf("the JUnit report cannot be read: %v", err)}
+	}
+	return Report{Results: top.appendResults(nil)}
+}
+
+func (s *junitSuite) appendResults(all []Result) []Result {
+	name := shortened(s.Name)
+	for _, t := range s.Cases {
+		all = append(all, t.result(name))
+	}
+	for i := range s.Suites {
+		all = s.Suites[i].appendResults(all)
+	}
+	return all
+}
+
+func (t junitCase) result(suite string) Result {
+	r := Result{Test: evidence.Test{Suite: cmp.Or(t.Class, t.File, suite), Name: t.Name}, Status: Passed}
 	// Parameters follow a method's name: adds[1], adds(int)[1].
 	if i := strings.IndexAny(t.Name, "(["); i > 0 && !strings.Contains(t.Name[:i], " ") {
 		r.Name, r.Case = t.Name[:i], strings.TrimPrefix(t.Name[i:], "()")
 	}
-	switch {
-	case t.Status == junit.StatusSkipped, t.Properties["status"] == "notrun", t.Properties["status"] == "disabled":
-		r.Status, r.Output = Skipped, Gist(t.Message)
-	case t.Status != junit.StatusPassed:
-		r.Status, r.Output = Failed, Gist(cmp.Or(strings.TrimSpace(fmt.Sprint(t.Error)), t.Message))
+	switch fault := cmp.Or(t.Failure, t.Error); {
+	case fault != nil && (t.Skipped == nil || t.Skipped.Type != "todo"): // Node writes both for an expected failure
+		r.Status, r.Output = Failed, Gist(cmp.Or(strings.TrimSpace(fault.Text), fault.Message, fault.Type))
+	case t.Skipped != nil:
+		r.Status, r.Output = Skipped, Gist(t.Skipped.Message)
+	case t.Status == "notrun", t.Status == "disabled":
+		r.Status = Skipped
 	}
 	return r
+}
+
+// unmarshalXML reads a report whatever encoding it declares, since names matter
+// more than the accents in them, and despite the control characters that
+// runners copy from a test's output.
+func unmarshalXML(doc string, into any) error {
+	decoder := xml.NewDecoder(strings.NewReader(strings.Map(func(r rune) rune {
+		if r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\n\r", r) {
+			return '?'
+		}
+		return r
+	}, doc)))
+	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	return decoder.Decode(into)
 }
 
 // Jest reads the JSON report of Jest, which Vitest writes too.

@@ -2,6 +2,7 @@
 package report
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -56,6 +57,16 @@ func (r *Report) Number() {
 			r.Results[i].Case += fmt.Sprintf("#%d", seen[result.Test])
 		}
 	}
+}
+
+const longestName = 1024
+
+// shortened bounds a name that many results will repeat, and keeps it distinct.
+func shortened(name string) string {
+	if len(name) <= longestName {
+		return name
+	}
+	return fmt.Sprintf("%s…%.8x", strings.ToValidUTF8(name[:longestName], ""), sha256.Sum256([]byte(name)))
 }
 
 const (

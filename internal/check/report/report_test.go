@@ -22,8 +22,6 @@ func events(s string) Report {
 	return r
 }
 
-func junitOf(s string) Report { return JUnit([]byte(s)) }
-
 var samples = []struct {
 	name        string
 	read        func(string) Report
@@ -36,12 +34,17 @@ var samples = []struct {
 	{"TAP short of its plan", TAP, "1..2\nok 1 - a\n", "pass |a|; cut"},
 	{"TAP with no plan", TAP, "ok 1 - a\n", "pass |a|; cut"},
 	{"TAP that bails out", TAP, "1..1\nok 1 - a\nBail out! no database\n", "pass |a|; cut"},
-	{"JUnit", junitOf, `<?xml version="1.0"?><testsuites><testsuite name="s"><testsuite name="inner"><testcase name="n"/></testsuite>
+	{"JUnit", JUnit, `<?xml version="1.0"?><testsuites><testsuite name="s"><testsuite name="inner"><testcase name="n"/></testsuite>
 		<testcase classname="a.B" name="adds(int)[1]"/><testcase classname="a.B" name="f()"><failure message="no"/></testcase>
 		<testcase classname="a.B" name="e"><error/></testcase><testcase classname="a.B" name="with (spaces)"><skipped/></testcase><testcase name="off" status="notrun"/></testsuite></testsuites>`,
 		"pass a.B|adds|(int)[1]; fail a.B|f|; fail a.B|e|; skip a.B|with (spaces)|; skip s|off|; pass inner|n|"},
-	{"JUnit in Latin-1", junitOf, "<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?><testsuite name=\"s\"><testcase name=\"caf\xe9\"/></testsuite>", "pass s|caf?|"},
-	{"JUnit cut off", junitOf, `<testsuite name="s"><testcase name="a"/><testc`, "cut"},
+	{"JUnit in Latin-1", JUnit, "<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?><testsuite name=\"s\"><testcase name=\"caf\xe9\"/></testsuite>", "pass s|caf?|"},
+	{"JUnit of Node, with cases in no suite", JUnit, `<testsuites><testcase classname="test" name="a"><failure/></testcase>
+		<testcase classname="test" name="later"><skipped type="todo"/><failure/></testcase><testsuite name="s"><testcase name="b"/></testsuite></testsuites>`, "fail test|a|; skip test|later|; pass s|b|"},
+	{"JUnit skipped after it failed", JUnit, `<testsuite name="s"><testcase name="a"><failure/><skipped/></testcase></testsuite>`, "fail s|a|"},
+	{"JUnit with control characters", JUnit, "<testsuite name=\"s\"><testcase name=\"a ]]> b\"><system-out>\a\x00</system-out></testcase></testsuite>", "pass s|a ]]> b|"},
+	{"JUnit documents in a row", JUnit, strings.Repeat("\n<?xml version=\"1.0\" encoding=\"UTF-16\"?><testsuite name=\"s\"><testcase name=\"a\"/></testsuite>", 2), "pass s|a|; pass s|a|"},
+	{"JUnit cut off", JUnit, `<testsuite name="s"><testcase name="a"/><testc`, "cut"},
 	{"Go test that never ends", events, `{"Action":"start","Package":"p"}` + "\n" + `{"Action":"run","Package":"p","Test":"TestA/x"}` + "\n" + `{"Action":"pass","Package":"p"}` + "\n", "run p|TestA|/x"},
 	{"Go pass after a failure", events, `{"Action":"fail","Package":"p","Test":"TestA"}` + "\n" + `{"Action":"pass","Package":"p","Test":"TestA"}` + "\n", "fail p|TestA|; pass p|TestA|"},
 	{"Cargo binary that exits early", Cargo, "     Running unittests src/lib.rs (target/debug/deps/calc-12ab)\n\nrunning 2 tests\ntest a::b - should panic ... ok\n" +
@@ -60,6 +63,9 @@ func TestReports(t *testing.T) {
 func TestCoverage(t *testing.T) {
 	for _, input := range []string{
 		"mode: set\np/A.x:1.5,1.9 1 1\np/A.x:3.1,3.9 1 0\np/A.x:1.9,1.12 1 0\n",
+		"\ufeffmode: set\r\np/A.x:1.5,1.9 1 1\r\n\r\nmode: set\r\np/A.x:3.1,3.9 1 0\r\n",
+		"\ufeffSF:p/A.x\n  DA:1,2\n  DA:3,0\n",
+		`<?xml version="1.0" encoding="ISO-8859-1"?><report><package name="p"><sourcefile name="A.x"><line nr="1" ci="3"/><line nr="3" ci="0"/></sourcefile></package></report>`,
 		"TN:\r\nSF:p/A.x\r\nDA:1,2,checksum\r\nDA:3,0\r\nend_of_record\r\n",
 		`<?xml version="1.0" ?><coverage><packages><package><classes><class filename="p/A.x"><lines><line number="1" hits="2"/><line number="3" hits="0"/></lines></class></classes></package></packages></coverage>`,
 		`<?xml version="1.0" encoding="UTF-8" standalone="yes"?><!DOCTYPE report PUBLIC "-//JACOCO//DTD Report 1.1//EN" "report.dtd"><report name="r"><package name="p"><sourcefile name="A.x"><line nr="1" mi="1" ci="3"/><line nr="3" mi="2" ci="0"/></sourcefile></package></report>`,
@@ -79,7 +85,7 @@ func FuzzReaders(f *testing.F) {
 		f.Add(s.input)
 	}
 	f.Fuzz(func(_ *testing.T, input string) {
-		for _, read := range []func(string) Report{TAP, Cargo, events, junitOf} {
+		for _, read := range []func(string) Report{TAP, Cargo, events, JUnit} {
 			read(input)
 		}
 		Jest([]byte(input))

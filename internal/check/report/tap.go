@@ -30,7 +30,7 @@ func TAP(output string) Report {
 		last            *Result
 	)
 	for line := range strings.Lines(Plain(output)) {
-		line = strings.TrimRight(line, " \r\n")
+		line = strings.TrimRight(line, " \t\r\n")
 		bare := strings.TrimLeft(line, " ")
 		indent := line[:len(line)-len(bare)]
 		depth := len(indent) / 4
@@ -81,7 +81,7 @@ func TAP(output string) Report {
 
 func tapResult(point []string) Result {
 	name := strings.NewReplacer(`\#`, "#", `\\`, `\`).Replace(point[3])
-	r := Result{Test: evidence.Test{Name: cmp.Or(name, "test "+point[2])}, Status: Passed}
+	r := Result{Test: evidence.Test{Name: shortened(cmp.Or(name, "test "+point[2]))}, Status: Passed}
 	if point[4] != "" {
 		r.Status, r.Output = Skipped, point[5]
 	} else if point[1] != "" {

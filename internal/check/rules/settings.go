@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -10,10 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"steersman/internal/check/source"
 	"steersman/internal/evidence"
+	"steersman/internal/text"
 )
 
 // diff shows the lines that changed in f.
@@ -53,10 +53,13 @@ func sections(words ...string) func(string) any {
 
 // keys picks values of a JSON or YAML document.
 func keys(names ...string) func(string) any {
-	return func(text string) any {
+	return func(saved string) any {
 		var doc map[string]any
-		if json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &doc) != nil {
-			_ = yaml.Unmarshal([]byte(text), &doc) // what cannot be read has no keys
+		if json.Unmarshal([]byte(strings.TrimPrefix(saved, "\ufeff")), &doc) != nil {
+			// What is malformed has no keys. What is only too large to read may have any.
+			if errors.As(text.YAML(saved, &doc), new(*text.LimitError)) {
+				return saved
+			}
 		}
 		picked := make([]any, len(names))
 		for i, name := range names {

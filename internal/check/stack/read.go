@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,16 +22,21 @@ import (
 const largestReport = 512 << 20
 
 // files returns the content of the regular files under dir that match pattern,
-// oldest first. In a pattern, a leading **/ stands for any folders.
-func files(dir, pattern string) (names []string, contents [][]byte) {
+// oldest first, and an error if one is left out for its size. In a pattern, a
+// leading **/ stands for any folders.
+func files(dir, pattern string) (names []string, contents [][]byte, tooLarge error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	defer root.Close()
 	written := map[string]time.Time{}
 	for _, name := range matching(root, pattern) {
-		if info, err := root.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() <= largestReport {
+		switch info, err := root.Stat(name); {
+		case err != nil || !info.Mode().IsRegular():
+		case info.Size() > largestReport:
+			tooLarge = fmt.Errorf("%s is larger than the limit of %d MiB", name, largestReport>>20)
+		default:
 			names, written[name] = append(names, name), info.ModTime()
 		}
 	}
@@ -39,7 +45,7 @@ func files(dir, pattern string) (names []string, contents [][]byte) {
 		data, _ := root.ReadFile(name) // one that cannot be read reports nothing
 		contents = append(contents, data)
 	}
-	return names, contents
+	return names, contents, tooLarge
 }
 
 func matching(root *os.Root, pattern string) (names []string) {
@@ -92,7 +98,15 @@ func (r Run) root() (*os.Root, error) {
 // Results reads what the test command reported. It also returns its output as
 // people would see it.
 func (r Run) Results(output []byte) (all report.Report, shown string) {
-	events, shown := report.Events(output)
+	decoded, _ := text.Decode(output) // what cannot be decoded is replaced
+	events, shown := report.Events([]byte(decoded))
+	read := func(dir, pattern string) ([]string, [][]byte) {
+		names, contents, err := files(dir, pattern)
+		if err != nil {
+			all.Cut = "the report " + err.Error()
+		}
+		return names, contents
+	}
 	add := func(part report.Report, suite func(string) string) {
 		for i := range part.Results {
 			result := &part.Results[i]
@@ -106,7 +120,7 @@ func (r Run) Results(output []byte) (all report.Report, shown string) {
 		}
 		return r.relative(suite)
 	}
-	names, contents := files(r.Out, "*")
+	names, contents := read(r.Out, "*")
 	for i, data := range contents {
 		switch path.Ext(names[i]) {
 		case ".go":
@@ -119,9 +133,9 @@ func (r Run) Results(output []byte) (all report.Report, shown string) {
 			add(report.Jest(data), r.relative)
 		}
 	}
-	_, written := files(r.Out, "report")
+	_, written := read(r.Out, "report")
 	if r.ReportFile != "" {
-		_, more := files(r.Top, path.Join(r.Dir, r.ReportFile))
+		_, more := read(r.Top, path.Join(r.Dir, r.ReportFile))
 		written = append(written, more...)
 	}
 	switch {
@@ -129,13 +143,14 @@ func (r Run) Results(output []byte) (all report.Report, shown string) {
 	case len(written) > 0:
 		for _, data := range written {
 			if decoded, _ := text.Decode(data); r.Report == "junit" || r.Report == "" && strings.HasPrefix(strings.TrimSpace(decoded), "<") {
-				add(report.JUnit([]byte(decoded)), inProject)
+				add(report.JUnit(decoded), inProject)
 			} else {
 				add(report.TAP(decoded), inProject)
 			}
 		}
 	case r.Report == "junit" && strings.Contains(shown, "<testsuite"):
-		add(report.JUnit([]byte(shown[strings.Index(shown, "<testsuite"):strings.LastIndexByte(shown, '>')+1])), inProject)
+		doc := shown[strings.Index(shown, "<testsuite"):]
+		add(report.JUnit(doc[:cmp.Or(strings.LastIndexByte(doc, '>')+1, len(doc))]), inProject)
 	case r.Report == "tap", (r.Custom || r.Stack == "node") && report.IsTAP(shown):
 		add(report.TAP(shown), inProject)
 	case r.Stack == "rust" || r.Custom && len(events.Results) == 0:
@@ -198,20 +213,26 @@ func (r Run) Covered(read func(file string) string) (report.Lines, error) {
 		sources = append(sources, [2]string{r.Top, path.Join(r.Dir, r.CoverageFile)})
 	}
 	for _, s := range sources {
-		names, contents := files(s[0], s[1])
+		names, contents, err := files(s[0], s[1])
+		if err != nil {
+			return nil, fmt.Errorf("the coverage report %w", err)
+		}
 		for i, data := range contents {
 			lines, err := report.Coverage(data)
 			if err != nil {
 				return nil, fmt.Errorf("the coverage report cannot be read: %w", err)
 			}
 			from := r.Folder()
-			if _, cwd := files(r.Out, path.Dir(names[i])+".cwd"); len(cwd) > 0 {
+			if _, cwd, _ := files(r.Out, path.Dir(names[i])+".cwd"); len(cwd) > 0 {
 				from = string(cwd[0])
 			}
 			add(lines, from)
 		}
 	}
-	_, profiles := files(r.Out, "v8/*.json")
+	_, profiles, err := files(r.Out, "v8/*.json")
+	if err != nil {
+		return nil, fmt.Errorf("the coverage report %w", err)
+	}
 	for _, data := range profiles {
 		lines, _ := report.V8(data, func(file string) string { // a process that was killed leaves half a file
 			if !plainJavaScript(file) || !slices.Contains(r.Cover, r.relative(file)) {
