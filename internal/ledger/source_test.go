@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"steersman/internal/fault"
 )
@@ -17,6 +18,7 @@ import (
 // smallExport returns a store of three rows, and its zip.
 func smallExport(f *testing.F) (*Store, []byte) {
 	s := must(Create(f.TempDir()))
+	s.now = func() time.Time { return time.Unix(1_800_000_000, 0) } // each of the fuzzer's processes makes its own
 	f.Cleanup(func() { check(s.Close()) })
 	must(s.Append(f.Context(), nil, append(steps(1), put("memories/a.md", "one"), put("memories/a.md", "two"))...))
 	var out bytes.Buffer
@@ -99,7 +101,7 @@ func FuzzManifest(f *testing.F) {
 
 func FuzzArchive(f *testing.F) {
 	var seed bytes.Buffer
-	check(writeArchive(&seed, strings.NewReader(strings.Repeat("a row ", archiveFrame/4)), nil))
+	check(writeArchive(&seed, strings.NewReader(strings.Repeat("a row ", 50)), nil))
 	f.Add(seed.Bytes())
 	f.Add(seed.Bytes()[1:])
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -92,15 +92,19 @@ func entropy(s string) (bits float64) {
 func Scan(text string) []Finding {
 	// Not strings.ToLower, which can change the length.
 	folded := []byte(text)
+	var has pairs
+	var before byte
 	for i, c := range folded {
 		if 'A' <= c && c <= 'Z' {
-			folded[i] += 'a' - 'A'
+			c += 'a' - 'A'
 		}
+		has[before%64] |= 1 << (c % 64)
+		folded[i], before = c, c
 	}
 	lower := string(folded)
 	var found []Finding
 	for _, r := range rules() {
-		for _, line := range linesWith(lower, r.hints) {
+		for _, line := range linesWith(lower, &has, r.hints) {
 			if !strings.Contains(text[line[0]:line[1]], Allow) {
 				found = r.match(found, text, line[0], line[1])
 			}
@@ -118,10 +122,23 @@ func Scan(text string) []Finding {
 	return kept
 }
 
+// pairs holds, roughly, which bytes follow which in a text. That rules out most
+// hints with no search.
+type pairs [64]uint64
+
+func (p *pairs) allow(hint string) bool {
+	for i := 1; i < len(hint); i++ {
+		if p[hint[i-1]%64]&(1<<(hint[i]%64)) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // linesWith returns where each line that holds a hint starts and ends.
-func linesWith(text string, hints []string) (lines [][2]int) {
+func linesWith(text string, has *pairs, hints []string) (lines [][2]int) {
 	for _, hint := range hints {
-		for end := 0; ; {
+		for end := 0; has.allow(hint); {
 			at := strings.Index(text[end:], hint)
 			if at < 0 {
 				break
