@@ -107,6 +107,12 @@ func (a *answer) run(ctx context.Context, l ledger.Ledger, call string, q reques
 		entries := make([]ledger.Entry, len(q.Entries))
 		for i, e := range q.Entries {
 			entries[i] = ledger.Entry{Actor: e.Actor, Op: e.Op, Path: e.Path, Extra: e.Extra, Body: e.Body, SameBody: e.SameBody}
+			// A view must judge the row as the log will spell it: the order of keys can change what they say.
+			d, err := ledger.NewDraft(entries[i])
+			if err != nil {
+				return err
+			}
+			entries[i].Extra = d.Extra
 		}
 		a.Rows, err = l.Append(ctx, q.Expect, entries...)
 	case "stream":
