@@ -62,10 +62,23 @@ func (s *Session) teamLedger() (*remote.Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.opened = append(s.opened, l); s.guest == nil && os.Getenv("STEER_ACTOR") == "" {
+	if s.opened = append(s.opened, l, purgesAside{place, l}); s.guest == nil && os.Getenv("STEER_ACTOR") == "" {
 		s.Actor = l.You.Name // whom the team's grants name
 	}
 	return l, nil
+}
+
+// purgesAside ends a command by carrying the purges that it has made or heard of into the store that was set aside.
+type purgesAside struct {
+	place team.Place
+	team  ledger.Ledger
+}
+
+func (p purgesAside) Close() error {
+	if err := p.place.PurgeAside(context.Background(), p.team); !errors.Is(err, remote.ErrAway) {
+		return err
+	}
+	return nil // the next command does it
 }
 
 // ownRuns is the store of the runs that a team's member governs on their own machine.

@@ -22,6 +22,15 @@ func NameOf(dir string) string {
 	return s.name
 }
 
+// Forget drops this user's records of the store in dir, so that another may take its place.
+func Forget(dir string) error {
+	s, err := newStore(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(s.cache), os.RemoveAll(s.witnessPath()))
+}
+
 // Moved tells this user's records that the store which was in one folder now
 // lies in another, in place of whatever lay there before.
 func Moved(from, to string) error {

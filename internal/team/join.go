@@ -172,7 +172,8 @@ func (p Place) setAside(ctx context.Context, own ledger.Ledger, had ledger.Head,
 		return "", errors.Join(err, fault.Refuse("this clone's store was written to just now").Next("stop what uses it; a node cannot log in to itself"))
 	}
 	next := p + ".next"
-	if err := errors.Join(own.Close(), next.mark(address)); err != nil {
+	// No purge would reach the store's cache any more.
+	if err := errors.Join(own.Close(), os.RemoveAll(ledger.CacheDir(own)), next.mark(address)); err != nil {
 		return "", err
 	}
 	if err := os.Rename(string(p), next.path(asideDir)); err != nil {
