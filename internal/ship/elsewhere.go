@@ -3,6 +3,7 @@ package ship
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -28,6 +29,9 @@ const Members = "meta/steer/team"
 
 // errElsewhere means that the flight, and so the task's file that counts, is in another clone.
 var errElsewhere = errors.New("belongs to another clone")
+
+// errGarbled means that what that clone has sent does not hold the task.
+var errGarbled = errors.New("what it sent does not hold the task's text")
 
 // Foreign reports whether work that began in that clone is another's.
 func (p *Project) Foreign(clone string) bool { return clone != "" && !p.Repo.IsClone(clone) }
@@ -62,20 +66,22 @@ func (d *docket) notHere() error {
 func (d *docket) readTheirs(ctx context.Context) error {
 	text, err := d.Ledger.Body(ctx, d.rec.started)
 	if err == nil && d.rec.inFlight(d.rec.work) {
-		var w *work
-		if w, err = body[work](ctx, d.Ledger, d.rec.work); err == nil {
-			text = []byte(w.Text)
+		var w work
+		text, err = d.Ledger.Body(ctx, d.rec.work)
+		if json.Unmarshal(text, &w) != nil {
+			w.Text = ""
 		}
+		text = []byte(w.Text)
 	}
 	if err != nil {
 		return err
 	}
 	theirs, err := task.Parse(d.rec.flight.Path, text)
-	if err != nil || theirs.ID != d.id {
-		return fault.Refuse("%s is in flight in another clone, %s, with a text that is not its own", d.id, d.whose())
+	if d.lost = errElsewhere; err != nil || theirs.ID != d.id { // enough is left to end the flight
+		theirs, d.lost = &task.Task{Summary: task.Summary{ID: d.id, Path: d.rec.flight.Path}}, errGarbled
 	}
 	// The status in that text is none that a receipt here could back.
-	theirs.Status, d.task, d.lost = task.Implementing, theirs, errElsewhere
+	theirs.Status, d.task = task.Implementing, theirs
 	d.resolve()
 	d.card.Status = d.rec.Status
 	return nil
@@ -164,6 +170,9 @@ func (p *Project) ours(marks map[string]*mark) []string {
 // receive fetches what it takes to show w, the last work, if another clone made
 // it. That clone's word on which files differ is not taken.
 func (d *docket) receive(ctx context.Context, w *work) (notes []string, err error) {
+	if errors.Is(d.lost, errGarbled) {
+		return nil, fault.Refuse("%s is in flight in another clone, %s, and %w", d.id, d.whose(), errGarbled).Next("steer task handback %s --reason R", d.id)
+	}
 	if len(d.rec.shared) == 0 && !d.Foreign(d.rec.flight.Clone) {
 		return nil, nil
 	}

@@ -266,7 +266,7 @@ func (p *Project) Approvals(ctx context.Context) ([]Approval, error) {
 		if err != nil {
 			return nil, err
 		}
-		n, _ := readNote(row) // a row that cannot be read approves nothing
+		n := readNote(row)
 		if n == nil || n.Verdict == nil {
 			continue
 		}

@@ -69,9 +69,9 @@ type career struct {
 }
 
 func (c *career) reduce(row ledger.Row) error {
-	n, err := readNote(row)
+	n := readNote(row)
 	if n == nil {
-		return err
+		return nil
 	}
 	switch row.Op {
 	case opStarted:

@@ -2,6 +2,7 @@ package ship
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -22,8 +23,8 @@ func (d *docket) readTouched(ctx context.Context) error {
 	if d.touched = nil; !d.rec.inFlight(d.rec.work) || d.Policy == nil || len(d.Policy.Quorums()) == 0 {
 		return nil
 	}
-	w, err := body[work](ctx, d.Ledger, d.rec.work)
-	if err == nil {
+	data, err := d.Ledger.Body(ctx, d.rec.work)
+	if w := new(work); json.Unmarshal(data, w) == nil { // else nobody can approve it
 		d.touched = w.Files
 	}
 	return err

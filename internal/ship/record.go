@@ -3,7 +3,6 @@ package ship
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
@@ -69,17 +68,28 @@ type detail struct {
 	Landing    *landing        `json:"landing,omitempty"`
 }
 
-// readNote returns nil for a row that another tool wrote, which nobody signed.
-func readNote(row ledger.Row) (*note, error) {
-	if !strings.Contains(string(row.Extra), `"steer":{`) {
-		return nil, nil
-	}
+// readNote returns nil for a row that counts for nothing: one that another tool
+// wrote, or a malformed one. A log only grows, so an error here would be for good.
+func readNote(row ledger.Row) *note {
 	var n note
-	if err := json.Unmarshal(row.Extra, &n); err != nil {
-		return nil, fmt.Errorf("row %d: %w", row.Seq, err)
+	if !strings.Contains(string(row.Extra), `"steer":{`) || json.Unmarshal(row.Extra, &n) != nil {
+		return nil
 	}
-	return &n, nil
+	if n.Verdict != nil { // only under its own op does a node refuse an old one
+		if _, err := n.Verdict.Read(); err != nil || row.Op != verdict.Op {
+			return nil
+		}
+	}
+	if f := n.Steer.Flight; f != nil && (!task.IsFile(f.Path) || !isHex(f.Base)) {
+		return nil
+	}
+	if at := n.Steer.Landing; at != nil && !isHex(at.Commit) {
+		return nil
+	}
+	return &n
 }
+
+func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
 
 // mark is the little that a list needs to know of a task's rows.
 type mark struct {
@@ -109,11 +119,10 @@ func (m *mark) apply(n *note, when int64) {
 }
 
 func reduceMark(m *mark, row ledger.Row) error {
-	n, err := readNote(row)
-	if n != nil {
+	if n := readNote(row); n != nil {
 		m.apply(n, row.Time)
 	}
-	return err
+	return nil
 }
 
 // record is the whole fold of a task's rows. A Row here stands for its body.
@@ -154,9 +163,9 @@ func (r *record) reduce(row ledger.Row) error {
 	var plain verdict.Record
 	_ = json.Unmarshal(row.Extra, &plain) // other tools' rows are free in form
 	r.history = append(r.history, Event{row.Seq, time.Unix(0, row.Time).UTC(), row.Actor, row.Op, plain.Prior, plain.New, plain.Reason})
-	n, err := readNote(row)
+	n := readNote(row)
 	if n == nil {
-		return err
+		return nil
 	}
 	r.apply(n, row.Time)
 	if f := n.Steer.Flight; f != nil {

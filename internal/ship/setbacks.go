@@ -54,7 +54,7 @@ func (p *Project) Setbacks(ctx context.Context, after uint64) (all []learn.Setba
 
 // failure reports whether row is a failed check, or a rejection with its reason.
 func (p *Project) failure(row ledger.Row) (reason string, failed bool) {
-	n, _ := readNote(row) // a row that cannot be read teaches nothing
+	n := readNote(row)
 	if n == nil || n.Verdict == nil {
 		return "", n != nil && n.Steer.Result == evidence.Fail
 	}
