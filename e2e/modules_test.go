@@ -100,3 +100,49 @@ func TestAModulesRuleFollowsItsFilesAndOutlastsOneSignature(t *testing.T) {
 		w.atTerminal(nil, "approve", "policy").exits(2).says(complaint)
 	}
 }
+
+func TestWaiversAndRenewalsTakeAModulesSignatures(t *testing.T) {
+	longTeamTest(t)
+	w := newGuarded(t, 1, "list: {approvers: [finance, security], signatures: 2, paths: [tests/]}")
+	w.write("tests/old.sh", "true\n")
+	base := w.commit("Add a test")
+
+	t.Log("a waiver with no task")
+	w.git("rm", "-q", "tests/old.sh")
+	for _, name := range []string{"finance", "finance", "mai"} {
+		w.sign("waive", "F04", "--reason", "obsolete", "--as", name).exits(0).says("signature of security")
+		w.steer("check").exits(1).says("F04")
+	}
+	w.sign("waive", "F04", "--reason", "obsolete", "--as", "security").exits(0).neverSays("others")
+	w.steer("check").exits(0)
+	w.git("reset", "-q", "--hard", base)
+	w.git("clean", "-qfd", "docs")
+
+	t.Log("a waiver for a task")
+	w.workByHand(1)
+	w.git("rm", "-q", "tests/old.sh")
+	w.steer("task", "submit", taskID(1)).exits(1).says("F04")
+	w.sign("waive", "F04", taskID(1), "--reason", "obsolete", "--as", "finance").exits(0).says("signature of security")
+	w.steer("task", "submit", taskID(1)).exits(1).says("F04")
+	w.sign("waive", "F04", taskID(1), "--reason", "obsolete", "--as", "security").exits(0).neverSays("others")
+	w.steer("task", "submit", taskID(1)).exits(3)
+	w.sign("approve", taskID(1), "--both", "--as", "finance").exits(0)
+	w.sign("approve", taskID(1), "--both", "--as", "security").exits(0)
+	w.commit("The task")
+	w.verifies(base, "--rerun").exits(0)
+
+	t.Log("a renewal")
+	w.replace("list.txt", "line 70\n", "seventy\n")
+	w.commit("A reviewer's wish")
+	w.steer("task", "submit", taskID(1)).says("F04") // an edit ends a waiver
+	w.sign("waive", "F04", taskID(1), "--reason", "obsolete", "--as", "finance").exits(0)
+	w.sign("waive", "F04", taskID(1), "--reason", "obsolete", "--as", "security").exits(0)
+	w.steer("task", "submit", taskID(1)).exits(3).says("renewal")
+	w.sign("approve", taskID(1), "--as", "finance").exits(0).says("signature of security")
+	w.git("add", "-A")
+	w.git("commit", "-qm", "Half a renewal", "--allow-empty")
+	w.verifies(base).exits(1).says(taskID(1))
+	w.sign("approve", taskID(1), "--as", "security").exits(0).says("+seventy")
+	w.commit("Renew")
+	w.verifies(base, "--rerun").exits(0).says("renewal")
+}
