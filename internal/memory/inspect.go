@@ -150,7 +150,7 @@ func (in *inspector) consent(discreet bool) ledger.Invariant {
 	if len(never) > 0 {
 		v.Next = "`steer memory consent give PERSON` if they agree; else `steer memory view PATH` at a terminal gets the text out, and " + v.Next
 	}
-	faults := append(never, withdrawn...)
+	faults := slices.Concat(never, withdrawn)
 	if discreet && len(faults) > 0 {
 		faults, v.Next = []string{"consent is lacking for " + text.Count(len(faults), "file")}, "the store's owner runs `steer doctor` to see which"
 	}
