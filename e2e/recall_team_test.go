@@ -12,7 +12,7 @@ func TestAMemberRecallsOnlyWhatTheNodeShows(t *testing.T) {
 	c := newCrew(newGated(t, 0))
 	const path, subject = "memories/facts/hours.md", "Finance lead"
 	lead, member := c.first, c.join("builder")
-	lead.atTerminal(nil, "memory", "consent", "give", subject).exits(0)
+	lead.sign("memory", "consent", "give", subject).exits(0)
 	lead.putMemory(path, "The office opens at nine.").exits(0)
 	var more string
 	for i := range 64 {
@@ -30,7 +30,7 @@ func TestAMemberRecallsOnlyWhatTheNodeShows(t *testing.T) {
 		}
 	}
 	hidden()
-	lead.atTerminal(nil, "memory", "grant", "give", "builder", subject).exits(0)
+	lead.sign("memory", "grant", "give", "builder", subject).exits(0)
 	member.steer("recall", "office").exits(0).says("Mondays").neverSays("at nine")
 	lead.atTerminal(nil, "memory", "grant", "withdraw", "builder", subject).exits(0)
 	hidden()
@@ -41,7 +41,7 @@ func TestRecallOnADatabaseNode(t *testing.T) {
 	server, database := pgtest.Fresh(t)
 	url := server.URL("steer", database)
 	lead := newGated(t, 0)
-	lead.atTerminal(nil, "memory", "consent", "give", "Finance lead").exits(0)
+	lead.sign("memory", "consent", "give", "Finance lead").exits(0)
 	lead.putMemory("memories/facts/a.md", "Prices are kept in cents.").exits(0)
 	lead.putMemory("memories/facts/b.md", "Signs off prices on Mondays.", "--subject", "Finance lead").exits(0)
 	c := newCrew(lead, url)
