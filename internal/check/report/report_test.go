@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func show(r Report) string {
@@ -79,17 +81,24 @@ func TestCoverage(t *testing.T) {
 	}
 }
 
-// Tests write these reports, so no input may crash a reader.
+// Tests write these reports, so no input may crash a reader, or give a result with no status.
 func FuzzReaders(f *testing.F) {
 	for _, s := range samples {
 		f.Add(s.input)
 	}
-	f.Fuzz(func(_ *testing.T, input string) {
+	f.Fuzz(func(t *testing.T, input string) {
 		for _, read := range []func(string) Report{TAP, Cargo, events, JUnit} {
-			read(input)
+			for _, r := range read(input).Results {
+				if !r.Ran() && !r.Red() && r.Status != Skipped {
+					t.Fatalf("%+v", r)
+				}
+			}
 		}
 		Jest([]byte(input))
-		_, _ = Coverage([]byte(input))
+		plain, err := Coverage([]byte(input))
+		if windows, _ := Coverage([]byte(strings.ReplaceAll(input, "\n", "\r\n"))); err == nil && !strings.Contains(input, "\r") && utf8.ValidString(input) && !reflect.DeepEqual(plain, windows) {
+			t.Fatalf("%v, and with CRLF %v", plain, windows)
+		}
 		_, _ = V8([]byte(input), func(string) string { return input })
 	})
 }
