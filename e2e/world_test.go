@@ -40,7 +40,6 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	if given := os.Getenv("STEER_TEST_BINARY"); given != "" { // such as a release's
 		build = exec.Command("install", "-D", given, binary)
 	}
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("building steer: %w\n%s", err, out)
 	}
