@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"io/fs"
 	"net"
 	"net/url"
@@ -14,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -24,20 +21,6 @@ import (
 
 // maxSettings is far above any client's settings file.
 const maxSettings = 64 << 20
-
-// ReadPlain reads a file that an agent may have written, or replaced by anything
-// else. It follows no link out of root, and waits on no pipe.
-func ReadPlain(root *os.Root, name string, limit int64) ([]byte, error) {
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, cmp.Or(err, errors.New("it is too large, or not a plain file"))
-	}
-	return io.ReadAll(io.LimitReader(f, limit))
-}
 
 // source returns the user's own folder of the client.
 func (c *client) source() string {
@@ -159,7 +142,7 @@ func (r *run) hasHooks(c *client) bool {
 		return false
 	}
 	defer root.Close()
-	data, _ := ReadPlain(root, filepath.Join(c.folder, c.hooks), maxSettings)
+	data, _ := disk.ReadPlain(root, filepath.Join(c.folder, c.hooks), maxSettings)
 	return bytes.Contains(data, []byte("steer hook"))
 }
 

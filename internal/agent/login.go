@@ -84,7 +84,7 @@ func (l login) sync() error {
 	}
 	defer root.Close()
 	name := filepath.Join(l.folder, l.login)
-	agents, missing := ReadPlain(root, name, maxSettings)
+	agents, missing := disk.ReadPlain(root, name, maxSettings)
 	agreed, _ := os.ReadFile(l.agreed) // none before the first copy
 
 	if !bytes.Equal(agreed, digest(users)) || errors.Is(missing, os.ErrNotExist) {

@@ -22,7 +22,7 @@ func (sh *shell) automation() *cobra.Command {
 	try := &cobra.Command{
 		Use: "try FILE", Short: "Run a contract's input and verifier once, with no effect", Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if contract.Source, err = sh.readUpTo(args[0], automation.MaxContract); err != nil {
+			if contract.Source, err = sh.readInput(args[0], automation.MaxContract); err != nil {
 				return err
 			}
 			return call(sh, cmd, app.AutomationTry, contract, showTrial)
@@ -32,7 +32,7 @@ func (sh *shell) automation() *cobra.Command {
 	add := &cobra.Command{
 		Use: "add FILE", Short: "Register a whole contract, and ask for its activation", Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if contract.Source, err = sh.readUpTo(args[0], automation.MaxContract); err != nil {
+			if contract.Source, err = sh.readInput(args[0], automation.MaxContract); err != nil {
 				return err
 			}
 			return call(sh, cmd, app.AutomationAdd, contract, func(p *page, a app.Asked) { p.line("%s, for %s, is %s.", a.ID, a.About, a.State) })
@@ -79,7 +79,7 @@ func (sh *shell) fire() *cobra.Command {
 	confinementFlag(cmd, &in.Confinement)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if in.Name = args[0]; payload != "" {
-			if in.Payload, err = sh.readUpTo(payload, automation.MaxInput); err != nil {
+			if in.Payload, err = sh.readInput(payload, automation.MaxInput); err != nil {
 				return err
 			}
 		}

@@ -1,32 +1,12 @@
 package cli
 
 import (
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"steersman/internal/app"
-	"steersman/internal/fault"
 	"steersman/internal/matter"
 	"steersman/internal/release"
 )
-
-// readUpTo returns a file, or stdin for "-", cut after one byte more than most.
-func (sh *shell) readUpTo(name string, most int64) (data []byte, err error) {
-	sh.running = true
-	f := os.Stdin
-	if name != "-" {
-		if f, err = os.Open(sh.path(name)); err != nil {
-			return nil, fault.Input("%w", err)
-		}
-		defer f.Close()
-	}
-	if data, err = io.ReadAll(io.LimitReader(f, most+1)); err != nil {
-		return nil, fault.Input("%w", err)
-	}
-	return data, nil
-}
 
 func (sh *shell) release() *cobra.Command {
 	var in release.Request
@@ -54,7 +34,7 @@ Repeat the command to learn the answer: exit code 3 is waiting, 1 rejected, 0 ap
 	f.StringVar(&in.Method, "method", "POST", "the HTTP `METHOD`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if in.Loop = optional(args); payload != "" {
-			if in.Payload, err = sh.readUpTo(payload, release.MaxPayload); err != nil {
+			if in.Payload, err = sh.readInput(payload, release.MaxPayload); err != nil {
 				return err
 			}
 		}

@@ -12,13 +12,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"steersman/internal/check/source"
+	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/loop"
 )
 
 const (
 	manifest = "package.json" // of which only the scripts are the verifier's
-	maxPins  = 64
+	maxPins  = 1024
 )
 
 // pin finds the files of tree that make up a contract's verifier. Absent names
@@ -30,7 +31,7 @@ func pin(ctx context.Context, o *git.Objects, c loop.Contract, tree string) (pin
 	}
 	pins.Tree = tree
 	add := func(file string) bool {
-		fits := !loop.Covers(c.Editable, file) && !slices.Contains(pins.Files, file) && len(pins.Files) < maxPins
+		fits := !loop.Covers(c.Editable, file) && !slices.Contains(pins.Files, file)
 		if fits {
 			pins.Files = append(pins.Files, file)
 		}
@@ -46,6 +47,9 @@ func pin(ctx context.Context, o *git.Objects, c loop.Contract, tree string) (pin
 			}
 			if !exists && !m.first || !add(m.file) {
 				continue
+			}
+			if len(pins.Files) > maxPins {
+				return pins, "", fault.Input("the verifier names more than %d files of its own", maxPins).Next("name their folder with --protect, and have it find them there")
 			}
 			if !exists {
 				absent = m.file

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/ledger"
@@ -18,6 +19,9 @@ const Stream = "meta/policy.json"
 // Files is the policy's two files in one checkout or revision; nil if absent.
 type Files struct{ Policy, Signed []byte }
 
+// maxChain bounds the signed file, which holds every version of the policy.
+const maxChain = 256 << 20
+
 // ReadFiles reads them from a checkout, and follows no link out of it.
 func ReadFiles(dir string) (Files, error) {
 	root, err := os.OpenRoot(dir)
@@ -26,12 +30,17 @@ func ReadFiles(dir string) (Files, error) {
 	}
 	defer root.Close()
 	var f Files
-	for name, into := range map[string]*[]byte{File: &f.Policy, SignedFile: &f.Signed} {
-		if *into, err = root.ReadFile(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return f, fault.Input("%w", err)
+	read := func(name string, limit int64) ([]byte, error) {
+		data, err := disk.ReadPlain(root, name, limit)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fault.Input("%s: %w", name, err)
 		}
+		return data, nil
 	}
-	return f, nil
+	if f.Policy, err = read(File, maxSize); err == nil {
+		f.Signed, err = read(SignedFile, maxChain)
+	}
+	return f, err
 }
 
 // FilesAt reads them from a tree or commit.

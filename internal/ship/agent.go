@@ -220,7 +220,7 @@ func readReview(dir attemptDir) (string, error) {
 		return "", err
 	}
 	defer root.Close()
-	data, err := agent.ReadPlain(root, filepath.Base(dir.review()), task.MaxSize)
+	data, err := disk.ReadPlain(root, filepath.Base(dir.review()), task.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {

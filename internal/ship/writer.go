@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"steersman/internal/agent"
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/home"
@@ -126,7 +127,7 @@ func (p *Project) round(ctx context.Context, l agent.Launch, brief, output strin
 		return nil, err
 	}
 	defer root.Close()
-	document, err := agent.ReadPlain(root, filepath.Base(output), rubric.MaxSize)
+	document, err := disk.ReadPlain(root, filepath.Base(output), rubric.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		p.remark("The agent ended with exit code %d, and wrote nothing to $STEER_OUTPUT.", result.Exit)
 		return nil, nil

@@ -1,11 +1,8 @@
 package task
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,9 +12,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
 )
@@ -230,21 +227,9 @@ func (e *file) read(root *os.Root) {
 
 // readAtMost reads a file of the checkout, unless it is larger than limit.
 func readAtMost(root *os.Root, name string, limit int64) ([]byte, error) {
-	in, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a pipe would wait for ever
-	if err != nil {
-		return nil, err
+	data, err := disk.ReadPlain(root, name, limit)
+	if errors.Is(err, disk.ErrNotPlain) {
+		err = errLink
 	}
-	defer in.Close()
-	info, err := in.Stat()
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errLink
-	case info.Size() > limit:
-		return nil, fmt.Errorf("the file is larger than its limit of %d MiB", limit>>20)
-	}
-	buf := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = buf.ReadFrom(io.LimitReader(in, limit))
-	return buf.Bytes(), err
+	return data, err
 }

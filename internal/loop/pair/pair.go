@@ -12,7 +12,6 @@ import (
 	"path"
 	"strings"
 
-	"steersman/internal/agent"
 	"steersman/internal/disk"
 	"steersman/internal/git"
 	"steersman/internal/loop"
@@ -93,7 +92,7 @@ func Publish(checkout *git.Repo, id string, l *loop.Loop, version uint64) (edite
 // sums returns a digest of each file of the pair, or "" for one that is absent.
 func sums(root *os.Root, id string) (found [2]string) {
 	for i, name := range Names(id) {
-		if data, err := agent.ReadPlain(root, name, maxFile); !errors.Is(err, fs.ErrNotExist) {
+		if data, err := disk.ReadPlain(root, name, maxFile); !errors.Is(err, fs.ErrNotExist) {
 			found[i] = sum(data)
 		}
 	}
