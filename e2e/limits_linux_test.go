@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"debug/buildinfo"
 	"fmt"
 	"os"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -15,6 +18,12 @@ const (
 // capped runs steer with at most so much memory, and 60 seconds of CPU time.
 // Its standard input is the file "input", which lies outside the checkout.
 func (w *world) capped(mebibytes int, args ...string) result {
+	w.t.Helper()
+	built, err := buildinfo.ReadFile(binary)
+	must(w.t, err)
+	if slices.Contains(built.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		w.t.Skip("the race detector's own memory is above the cap")
+	}
 	script := fmt.Sprintf(`ulimit -d %d && ulimit -t 60 && exec "$@" <../input`, mebibytes*kib)
 	return w.run(w.command("sh", append([]string{"-c", script, "sh", binary}, args...)...)).neverSays("goroutine ", "out of memory")
 }
@@ -64,7 +73,7 @@ func inReport(file string, content func(n int) string) func(*world, int) []strin
 		w.write("report", "1..1\nok 1\n")
 		w.write("cover", "")
 		w.write(file, content(n))
-		w.write("steer.yaml", "checks:\n  test: cp report r && cp cover c\n  report_file: r\n  coverage_file: c\n")
+		w.write("steer.yaml", "checks:\n  test: cp report r && cp cover c\n  report_file: r\n  coverage_file: c\n"+map[string]string{"cover": "  coverage_floor: 1\n"}[file])
 		w.commit("Report")
 		w.write("calc.py", fmt.Sprintf("a = %d\n", -n))
 		return []string{"check"}
@@ -80,7 +89,7 @@ func limits() []limit {
 	ingest, put := []string{"memory", "ingest", "-"}, []string{"memory", "put", "a.md", "-"}
 	return []limit{
 		{"a task of one line", mib, inTask(func(n int) string { return padded(front, "[a](", "", n) }), "Large", "1 MiB", 0},
-		{"a task of many items", mib, inTask(func(n int) string { return padded(front+"## Requirements\n", "- It MUST add.\n", "", n) }), "Large", "1 MiB", 512},
+		{"a task of many items", 50_000, inTask(func(n int) string { return front + "## Requirements\n" + strings.Repeat("- It MUST add.\n", n-1) }), "Large", "50000", 512},
 		{"Markdown's depth", 100, inTask(func(n int) string { return front + strings.Repeat(">", n) + " a\n" }), "Large", "100 levels", 0},
 		{"YAML's depth", 100, inFront(func(n int) string { return "a: " + strings.Repeat("[", n-1) + strings.Repeat("]", n-1) }), "Large", "100 levels", 0},
 		{"YAML's keys", 1000, inFront(func(n int) string { return numbered("k%d: a\n", n-1) }), "Large", "1000 keys", 0},
@@ -98,10 +107,10 @@ func limits() []limit {
 		{"a JUnit report's depth", 9_997, inReport("report", func(n int) string {
 			return strings.Repeat("<testsuite>", n) + `<testcase name="a"><system-out/><skipped/></testcase>` + strings.Repeat("</testsuite>", n)
 		}), "1 skipped", "depth", 0},
-		{"a Go profile's lines", mib + 42, inReport("cover", func(n int) string { return fmt.Sprintf("mode: set\nexample/a/b.go:1.1,%d.1 1 1\n", n) }), "1 passed", "limit", 512},
+		{"a Go profile's lines", mib + 42, inReport("cover", func(n int) string { return fmt.Sprintf("mode: set\nexample/a/b.go:1.1,%d.1 1 1\n", n) }), "1 passed", "more lines than the limit", 512},
 		{"BACKLOG.md", 64 * mib, inFile("docs/tasks/BACKLOG.md", func(n int) string {
 			return padded("# Backlog\n", "A remark that somebody has left in the backlog.\n", "", n)
-		}, "task", "list", "--json"), "tasks", "64 MiB", 1024},
+		}, "task", "sync", "--check"), "in step", "64 MiB", 1024},
 		{"an ingest's bytes", 256 * mib, inFile("../input", func(n int) string { return padded(line, " ", "", n) }, ingest...), "stored 1", "256 MiB", 2048},
 	}
 }

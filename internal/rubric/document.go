@@ -15,8 +15,9 @@ import (
 
 // Limits on a document, far above what people write.
 const (
-	MaxSize  = 8 << 20
-	maxDepth = 100 // lists and quotes inside each other
+	MaxSize   = 8 << 20
+	maxDepth  = 100    // lists and quotes inside each other
+	maxBlocks = 50_000 // a block takes some kilobytes, however short it is
 )
 
 // Document is a Markdown file, read down to its blocks. Text within a block
@@ -96,6 +97,8 @@ func Parse(data []byte) (*Document, error) {
 	r := reader{source: []byte(body), before: front.Close}
 	if err := r.index(body); err != nil {
 		return nil, err
+	} else if r.blocks > maxBlocks {
+		return nil, Errorf(1, "the file has more than the limit of %d lines of text, list items and quotes", maxBlocks)
 	}
 	blocksOnly := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
 	d := &Document{Text: s, Front: front, Sections: []Section{{Line: front.Close + 1}}}
@@ -197,6 +200,7 @@ type reader struct {
 	source []byte
 	starts []int // the offset of each line
 	before int   // lines of frontmatter
+	blocks int   // at most: one for each mark of an item or quote, and each other line of text
 }
 
 // index notes where lines start, and refuses nesting that would make the
@@ -211,6 +215,9 @@ func (r *reader) index(body string) error {
 		markers := strings.Count(lead, ">")
 		for _, marker := range []string{"-", "*", "+", ".", ")"} {
 			markers += strings.Count(lead, marker+" ") + strings.Count(lead, marker+"\t")
+		}
+		if strings.TrimSpace(line) != "" {
+			r.blocks += max(1, markers)
 		}
 		indent := lead[:len(lead)-len(strings.TrimLeft(lead, " \t"))]
 		if markers > 0 {
