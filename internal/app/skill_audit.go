@@ -27,7 +27,7 @@ type SkillAuditInput struct {
 	Document []byte `json:"document"`
 }
 
-func (in *SkillAuditInput) confine(_ context.Context, _ *Session, g *guest) error {
+func (in *SkillAuditInput) confine(_ context.Context, _ *Session, g *guest) error { //nolint:unparam // it is a confinable
 	in.Unconfined = g.unconfined
 	return nil
 }

@@ -149,7 +149,7 @@ func (r Run) Results(output []byte) (all report.Report, shown string) {
 			}
 		}
 	case r.Report == "junit" && strings.Contains(shown, "<testsuite"):
-		doc := shown[strings.Index(shown, "<testsuite"):]
+		doc := shown[max(0, strings.Index(shown, "<testsuite")):]
 		add(report.JUnit(doc[:cmp.Or(strings.LastIndexByte(doc, '>')+1, len(doc))]), inProject)
 	case r.Report == "tap", (r.Custom || r.Stack == "node") && report.IsTAP(shown):
 		add(report.TAP(shown), inProject)
