@@ -13,6 +13,21 @@ func TestRealClientsUnderALoop(t *testing.T) {
 		return
 	}
 	t.Run("claude", func(t *testing.T) { rehearse(t, realClients[0], true).isSteeredToAHandBack() })
+	t.Run("codex", func(t *testing.T) { needs(t, "codex"); rehearse(t, realClients[1], true).isToldOfItsFailures() })
+}
+
+// isToldOfItsFailures scripts searches that find nothing, which are none, and then one failure again and again.
+func (r *rehearsal) isToldOfItsFailures() {
+	r.loop("start", goal, "--verify", "test -f made").exits(0)
+	moves := []move{{shell: "steer loop resume count"}}
+	for _, word := range []string{"one", "two", "three", "four", "five"} {
+		moves = append(moves, move{shell: "grep absent-" + word + " steer.yaml"})
+	}
+	for _, word := range []string{"one", "two", "three"} {
+		moves = append(moves, move{shell: "echo " + word}, move{shell: "cat made"})
+	}
+	r.model.script(moves...)
+	r.hears(r.run(r.command(r.client.name, r.client.byHand...)).exits(0), "failed in the same way 3 times (S2)", "!(S4)")
 }
 
 // isSteeredToAHandBack scripts a model that polls, edits in a batch and then repeats

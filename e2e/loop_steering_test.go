@@ -309,6 +309,15 @@ func TestPollingAndBatchEditsDrawNoAlarm(t *testing.T) {
 	}
 }
 
+func (c chat) isFirstTold(words string) hookReply {
+	c.t.Helper()
+	r := c.event("SessionStart", `,"source":"resume"`)
+	if !strings.HasPrefix(r.HookSpecificOutput.AdditionalContext, "steer: "+words) {
+		r.fatalf("it does not begin with %q", words)
+	}
+	return r
+}
+
 func TestATaskInFlightHasTheSameGovernor(t *testing.T) {
 	t.Parallel()
 	w := newProject(t, 1)
@@ -316,6 +325,11 @@ func TestATaskInFlightHasTheSameGovernor(t *testing.T) {
 	agent.runs("steer task start list-1").exits(0)
 	page := filepath.Join(".kybernetes", taskID(1), "control.md")
 	w.holds(page, "# Control: Feature 1", "it is named")
+	agent.isFirstTold("You lead this loop.\n\n# Control: Feature 1").says("# Verification", "your task is")
+	agent.event("SessionEnd", "")
+	agent = chat{w, "two"}
+	agent.isFirstTold("This loop has no lead.").says("# Control: Feature 1")
+	agent.runs("steer check list-1")
 	w.write("tests/feature_1.sh", "false\n")
 	w.steered("check", "list-1").exits(1).says(`"move":"stay"`)
 	w.steer("task", "submit", "list-1").exits(1)

@@ -78,7 +78,7 @@ func (h *Helm) Spawn(ctx context.Context, in Offspring) (*Status, error) {
 	if err := parent.would(spawn); err != nil { // before the verifier is run for nothing
 		return nil, err
 	}
-	start, seen, err := h.ready(ctx, parent.checkout(ctx), child.id, c)
+	start, seen, err := h.ready(ctx, parent.checkout(ctx), child.id, c, true)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func (h *Helm) Report(ctx context.Context, in Account) (*Status, error) {
 	var outcome error
 	err = r.commit(ctx, func(ledger.Expect) error {
 		report := &loop.Report{Lease: cmp.Or(in.Lease, r.Lease.Number), Status: loop.Partial, Summary: in.Summary, Conflicts: in.Conflicts, Candidate: s.candidate()}
-		if r.Green() && r.Candidate == report.Candidate {
+		if r.Green() && r.Candidate == report.Candidate && !r.Untouched() {
 			report.Status = loop.Done
 		}
 		switch had := r.Report; {

@@ -89,27 +89,33 @@ func (c *Conversation) Follow(ctx context.Context, steps []ship.Step) error {
 }
 
 // Arrival is what an agent is given when its conversation starts, or has been cut
-// short: first the trust pair of the goal that it leads, then a word on other loops.
+// short: first the trust pair of the loop that it leads, then a word on other loops.
 func (c *Conversation) Arrival(ctx context.Context) (pairs, rest []string, err error) {
 	var free, others []string
 	var adoptable *run
+	var flights []*run // that have no lead
 	for _, r := range c.loops {
 		if err := r.settle(ctx); err != nil {
 			return nil, nil, err
 		}
 		switch {
-		case c.leads(r) && r.Origin == nil:
-			rest = append(rest, r.brief(ctx).Launcher)
 		case c.leads(r):
 			pairs = append(pairs, r.pair(ctx, "You lead this loop.")...)
-		case r.Origin == nil || r.Owner.Ousted(c.turn.Conversation):
+		case r.Origin == nil: // package ship lists it
+			if r.Owner.Vacant() && r.WaitsFor() == "" && !r.shipped(ctx) && r.checkout(ctx).Root == c.Repo.Root {
+				flights = append(flights, r)
+			}
+		case r.Owner.Ousted(c.turn.Conversation):
 		case r.Origin.Checkout == c.here() && (r.Owner.Vacant() || r.WaitsFor() == loop.ForSuccessor):
 			free, adoptable = append(free, fmt.Sprintf("- %s has no lead: %s\n", r.id, text.Line(r.Contract.Objective))), r
 		default:
 			others = append(others, fmt.Sprintf("- %s is led elsewhere: %s\n", r.id, text.Line(r.Contract.Objective)))
 		}
 	}
-	if len(pairs) == 0 && len(free) == 1 {
+	if len(pairs) == 0 && len(free)+len(flights) == 1 {
+		if adoptable == nil {
+			adoptable = flights[0]
+		}
 		pairs, free = adoptable.pair(ctx, "This loop has no lead. If the user wants it continued, take its next step."), nil
 	}
 	if listed := slices.Concat(free, others); len(listed) > 0 {
@@ -199,6 +205,8 @@ func (c *Conversation) stop(ctx context.Context, r *run, said string) (refusal, 
 		if gap = "the files as they are have not passed its verifier"; r.Paused(time.Now()) == "" {
 			advice.Next = "steer loop check " + r.id
 		}
+	case r.Untouched():
+		gap = "no file has changed"
 	case r.Lease != nil:
 		gap = "it passes, and has not been reported"
 	default:
@@ -245,6 +253,8 @@ func (h *Helm) Refuses(ctx context.Context, id, conversation string, act Act) (s
 	case act.Repeats && r.Course.Stuck != nil:
 		why, next = r.Course.Stuck.String(), "do something else; to go back to this call, first say what is different: `steer loop move "+r.id+" down --reason R`"
 	case len(act.Changes) == 0:
+	case r.State == loop.Designing && r.Origin != nil && !slices.ContainsFunc(act.Changes, func(file string) bool { return !slices.Contains(r.Origin.Pins.Files, file) }):
+		// The verifier may be written or mended until the work begins.
 	case unfit != nil:
 		why, next = unfit.Error(), fault.HintOf(unfit)
 	case r.Lease != nil && len(outside) > 0:

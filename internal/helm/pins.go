@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"steersman/internal/check/source"
 	"steersman/internal/fault"
 	"steersman/internal/git"
@@ -53,12 +51,12 @@ func pin(ctx context.Context, o *git.Objects, c loop.Contract, tree string) (pin
 			}
 			if !exists {
 				absent = m.file
-			} else if source.LanguageOf(m.file) == source.Script || path.Ext(m.file) == "" {
+			} else if source.LanguageOf(m.file) == source.Script || slices.Contains([]string{"", ".mk"}, path.Ext(m.file)) || path.Base(m.file) == manifest {
 				text, err := o.File(ctx, tree, m.file)
 				if err != nil {
 					return pins, "", err
 				}
-				scripts = append(scripts, string(text))
+				scripts = append(scripts, scriptsIn(m.file, text)...)
 			}
 		}
 	}
@@ -73,114 +71,15 @@ func soundsLikeCheck(file string, run bool) bool {
 	})
 }
 
-// mention is a word of a script that may name a file of the checkout.
-type mention struct {
-	file    string
-	run     bool // as a program
-	decides bool // and its exit code is the script's, not only its output another's input
-	first   bool // and nothing before it can have made it
-}
-
-func mentions(script string) (found []mention) {
-	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		return nil // the shell will say so
-	}
-	dir, calls, feeds := ".", 0, map[syntax.Node]bool{}
-	feeding := func(from syntax.Node) {
-		syntax.Walk(from, func(n syntax.Node) bool { feeds[n] = true; return true })
-	}
-	syntax.Walk(parsed, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case *syntax.CmdSubst, *syntax.ProcSubst:
-			feeding(n)
-		case *syntax.BinaryCmd:
-			if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
-				feeding(n.X)
-			}
-		case *syntax.Stmt:
-			if slices.ContainsFunc(n.Redirs, func(r *syntax.Redirect) bool {
-				return r.Op == syntax.RdrOut && r.N == nil && literal(r.Word) != "/dev/null"
-			}) {
-				feeding(n)
-			}
-		case *syntax.CallExpr:
-			var words []string
-			for _, arg := range n.Args {
-				words = append(words, literal(arg))
-			}
-			if len(words) == 2 && words[0] == "cd" {
-				dir = path.Join(dir, words[1])
-				break
-			}
-			program, named := programOf(words)
-			for _, word := range append(words, program) {
-				if file := path.Join(dir, word); word != "" && !path.IsAbs(word) && !strings.HasPrefix(file, "..") {
-					run := word == program
-					found = append(found, mention{file, run, run && !feeds[n], run && named && calls == 0})
-				}
-			}
-			calls++
-		}
-		return true
-	})
-	return found
-}
-
-// literal returns a word without its quotes, or "" if the shell would have to work it out.
-func literal(word *syntax.Word) string {
-	var all string
-	for _, part := range word.Parts {
-		switch p := part.(type) {
-		case *syntax.Lit:
-			all += p.Value
-		case *syntax.SglQuoted:
-			all += p.Value
-		case *syntax.DblQuoted:
-			all += literal(&syntax.Word{Parts: p.Parts})
-		default:
-			return ""
-		}
-	}
-	return all
-}
-
-// programOf returns the file that a command runs, and whether the command names it.
-func programOf(words []string) (file string, named bool) {
-	for len(words) > 0 && (slices.Contains([]string{"env", "exec", "time", "timeout", "nice"}, words[0]) || strings.Contains(words[0], "=") || strings.Trim(words[0], "0123456789sm") == "") {
-		words = words[1:]
-	}
-	if len(words) == 0 {
-		return "", false
-	}
-	switch name := strings.TrimRight(path.Base(words[0]), "0123456789."); {
-	case name == "make":
-		return "Makefile", false
-	case name == "npm" || name == "pnpm" || name == "yarn":
-		return manifest, false
-	case name == "go" && len(words) > 2 && words[1] == "run" && path.Ext(words[2]) == ".go":
-		return words[2], true
-	case slices.Contains([]string{"sh", "bash", "dash", "zsh", "source", "", "python", "node", "ruby", "perl", "php"}, name):
-		for _, word := range words[1:] {
-			if !strings.HasPrefix(word, "-") {
-				return word, true
-			}
-			if word == "-m" || word == "-n" || word == "--test" || word == "--check" || strings.HasSuffix(word, "c") || word == "-p" || word == "-e" && !strings.HasSuffix(name, "sh") {
-				break
-			}
-		}
-	case strings.Contains(words[0], "/"):
-		return words[0], true
-	}
-	return "", false
-}
-
 // mix is the trees that a verifier runs on.
 type mix struct {
 	held    string   // the work, with the verifier's files as they were pinned
 	ignored []string // the edits that this undoes
 	retest  string   // held, with the maker's edits of tests too
 	oldCode string   // the pinned tree, with the maker's tests
+	asLeft  string   // oldCode, with the ignored edits too: the verifier as the maker would leave it
+	freed   bool     // a test that is --editable has changed
+	added   bool     // the maker has written a test
 }
 
 func mixOf(ctx context.Context, o *git.Objects, c loop.Contract, origin loop.Origin, tree string) (m mix, err error) {
@@ -191,8 +90,12 @@ func mixOf(ctx context.Context, o *git.Objects, c loop.Contract, origin loop.Ori
 	undo, scripts := map[string]git.Entry{}, map[string]git.Entry{}
 	for file, change := range changes {
 		kind := source.KindOf(file)
-		switch named := slices.Contains(origin.Pins.Files, file); {
+		named := slices.ContainsFunc(origin.Pins.Files, func(pinned string) bool {
+			return pinned == file || isMakefile(pinned) && isMakefile(file) && path.Dir(pinned) == path.Dir(file)
+		})
+		switch {
 		case loop.Covers(c.Editable, file):
+			m.freed = m.freed || isTest(file)
 		case named && path.Base(file) == manifest:
 			if entry, err := withScripts(ctx, o, change); err != nil {
 				return m, err
@@ -203,6 +106,8 @@ func mixOf(ctx context.Context, o *git.Objects, c loop.Contract, origin loop.Ori
 			scripts[file] = change.Old
 		case isTest(file) && !change.Old.Absent():
 			undo[file] = change.Old
+		case kind == source.Tests:
+			m.added = true
 		}
 	}
 	if m.retest, err = edit(ctx, o, tree, scripts); err != nil {
@@ -213,6 +118,10 @@ func mixOf(ctx context.Context, o *git.Objects, c loop.Contract, origin loop.Ori
 	}
 	maps.Copy(undo, scripts)
 	m.ignored = slices.Sorted(maps.Keys(undo))
+	left := map[string]git.Entry{}
+	for _, file := range m.ignored {
+		left[file] = changes[file].New
+	}
 	if origin.Tree != origin.Pins.Tree || m.retest != tree {
 		if changes, err = edits(ctx, o, origin.Tree, m.retest); err != nil {
 			return m, err
@@ -224,7 +133,10 @@ func mixOf(ctx context.Context, o *git.Objects, c loop.Contract, origin loop.Ori
 			tests[file] = change.New
 		}
 	}
-	m.oldCode, err = edit(ctx, o, origin.Tree, tests)
+	if m.oldCode, err = edit(ctx, o, origin.Tree, tests); err != nil {
+		return m, err
+	}
+	m.asLeft, err = edit(ctx, o, m.oldCode, left)
 	return m, err
 }
 

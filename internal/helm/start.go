@@ -72,7 +72,7 @@ func (r *run) design(ctx context.Context, c loop.Contract) (*Status, error) {
 	if err := r.h.knowsOwner(c); err != nil {
 		return nil, err
 	}
-	start, seen, err := r.h.ready(ctx, r.h.Repo, r.id, c)
+	start, seen, err := r.h.ready(ctx, r.h.Repo, r.id, c, false)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (h *Helm) knowsOwner(c loop.Contract) error {
 
 // ready puts a contract's verifier on trial. It returns the event that starts
 // the loop and, if the verifier is admissible, its first reading.
-func (h *Helm) ready(ctx context.Context, checkout *git.Repo, id string, c loop.Contract) (start loop.Event, seen *sighting, err error) {
+func (h *Helm) ready(ctx context.Context, checkout *git.Repo, id string, c loop.Contract, child bool) (start loop.Event, seen *sighting, err error) {
 	s, head, err := h.newSensor(ctx, checkout, &loop.Loop{Contract: c})
 	if err != nil {
 		return start, nil, err
@@ -120,22 +120,38 @@ func (h *Helm) ready(ctx context.Context, checkout *git.Repo, id string, c loop.
 	}
 	switch {
 	case absent != "" && seen.Result != evidence.Pass:
-		start.Reason = fmt.Sprintf("%s does not exist, so the maker would write the verifier; write it first, or say --editable %[1]s if it is the product", absent)
+		start.Reason = fmt.Sprintf("%s does not exist, so the maker would write the verifier; write it first and run `steer loop amend`, or say --editable %[1]s if it is the product", absent)
 	case seen.Result == evidence.Inconclusive && (seen.unproven < len(c.Commands) || c.Keeps):
 		start.Reason = seen.Cause
 	}
-	start.Course, err = h.inherited(ctx, id, c, s.tree)
+	start.Course, err = h.inherit(ctx, id, &c, s.tree, child)
 	return start, seen, err
 }
 
-// inherited returns the counts of the latest loop that c would start again.
-func (h *Helm) inherited(ctx context.Context, id string, c loop.Contract, tree string) (*loop.Course, error) {
+// inherit returns the counts of the latest loop that c would start again. Only an
+// owner eases terms, so c also keeps a verdict that was due and a cap that was reached.
+func (h *Helm) inherit(ctx context.Context, id string, c *loop.Contract, tree string, child bool) (*loop.Course, error) {
 	goals, err := h.roster(ctx)
 	for _, g := range slices.Backward(goals) {
 		earlier, err := h.load(ctx, g.ID)
-		if course := earlier.Carried(c, tree); err != nil || course != nil && g.ID != id && (!g.Open || slices.Equal(c.Scope, earlier.Contract.Scope)) {
-			return course, err
+		if err != nil {
+			return nil, err
 		}
+		was := earlier.Contract
+		if g.ID == id || !earlier.Restarts(*c, tree) || g.Open && !slices.Equal(c.Scope, was.Scope) {
+			continue
+		}
+		if !child && len(c.Verdicts) == 0 && len(was.Verdicts) > 0 && len(was.Lacks()) == 0 && h.knowsOwner(was) == nil {
+			c.Verdicts, c.Affects, c.Owner, c.IfWrong, c.Judged = was.Verdicts, was.Affects, was.Owner, was.IfWrong, was.Judged
+		}
+		course := earlier.Carried(*c)
+		if course == nil {
+			continue
+		}
+		if most := was.Budget.NoProgressCap(); earlier.Lease == nil && course.Strategy().Deficient >= most {
+			c.Budget.Cap, c.Budget.Strategies = min(c.Budget.NoProgressCap(), most), min(c.Budget.Strategies, was.Budget.Strategies)
+		}
+		return course, nil
 	}
 	return nil, err
 }
@@ -158,7 +174,7 @@ func (r *run) begun(ctx context.Context, start loop.Event, seen *sighting) *Stat
 			s.Output = seen.output
 		}
 	} else if start.Course != nil {
-		s.Said = "An earlier loop tried the same, and its counts carry over."
+		s.Said = "An earlier loop tried the same, and its counts carry over, as does a cap that it had reached."
 	}
 	return s
 }
@@ -167,7 +183,7 @@ func (r *run) begun(ctx context.Context, start loop.Event, seen *sighting) *Stat
 func (r *run) observe(seen *sighting, candidate string) error {
 	var events []loop.Event
 	for _, proof := range seen.proofs {
-		if r.ProofOf(proof.Command) == nil {
+		if !slices.ContainsFunc(r.Proofs, func(had loop.Proof) bool { return had.Command == proof.Command && had.How == proof.How }) {
 			events = append(events, loop.Event{Kind: loop.Prove, Proof: &proof})
 		}
 	}

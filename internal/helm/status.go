@@ -94,7 +94,7 @@ func (s *Status) Text(whole bool) string {
 	if s.Result != loop.NotRun {
 		line("last check", fmt.Sprintf("%s; gap %s; %s", s.Result, pair.Gaps(l), s.Health))
 	}
-	if r.Result == evidence.Fail && !strings.Contains(s.Reason, r.Cause) {
+	if r.Result != evidence.Pass && !strings.Contains(s.Reason, r.Cause) {
 		line("cause", r.Cause)
 	}
 	line("failing", strings.Join(r.Failing, ", "))

@@ -74,7 +74,7 @@ func denial(client, event, reason string) object {
 // fit joins sections within limit bytes. The earlier come first, but a long one
 // leaves each of the next few room to begin.
 func fit(sections []string, limit int) string {
-	const cut, floor = "… (cut short; `steer task show ID` and `steer check` say more)\n", 1200
+	const cut, floor = "… (cut short; `steer loop brief ID` and `steer check` say more)\n", 1200
 	var out strings.Builder
 	for i, section := range sections {
 		room := limit - out.Len() - 1

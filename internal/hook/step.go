@@ -1,10 +1,12 @@
 package hook
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 
 // outcome is what a tool gave, in whichever field its client puts it.
 type outcome struct {
+	Use      string          `json:"tool_use_id"`
 	Response json.RawMessage `json:"tool_response"`
 	Output   json.RawMessage `json:"tool_output"`
 	Result   json.RawMessage `json:"toolResult"`
@@ -24,6 +27,26 @@ func holds(s string, parts ...string) bool {
 }
 
 func short(s string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(s))) }
+
+// failedOnRecord reports whether the end of Codex's transcript, to which it
+// writes a command's outcome before it calls the hook, shows this one as failed.
+func (p *payload) failedOnRecord() bool {
+	const most = 256 << 10
+	info, err := os.Stat(p.Transcript)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(p.Transcript)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	tail := make([]byte, min(info.Size(), int64(min(most, 16<<10+4*len(p.Response)))))
+	n, _ := f.ReadAt(tail, info.Size()-int64(len(tail))) // what is not read shows no failure
+	_, rest, _ := bytes.Cut(tail[:n], fmt.Appendf(nil, `"type":"CommandExecution","id":%q`, p.Use))
+	item, _, _ := bytes.Cut(rest, []byte("\n"))
+	return bytes.Contains(item, []byte(`"status":"failed"`))
+}
 
 // step says what the stuck rules need to know of a call, and no more of it. A subagent's calls are not counted.
 func (p *payload) step(tool, script string, args *arguments) loop.Step {
@@ -44,8 +67,10 @@ func (p *payload) step(tool, script string, args *arguments) loop.Step {
 	if result == "" && !strings.HasPrefix(strings.ToLower(p.event()), "post") {
 		return s
 	}
-	// Only Gemini words an exit code, and only if it is not 0. Codex gives none.
-	s.Failed = strings.HasSuffix(p.event(), "Failure") || p.client() == gemini && holds(result, `Exit Code: `, `"error":`)
+	// Only Gemini words an exit code, and only if it is not 0. Codex gives none,
+	// and its record does not tell a search with no match from a failure, but for the silence.
+	s.Failed = strings.HasSuffix(p.event(), "Failure") || p.client() == gemini && holds(result, `Exit Code: `, `"error":`) ||
+		p.client() == codex && script != "" && result != `""` && p.failedOnRecord()
 	s.Idle = s.Idle || s.Failed && holds(strings.ToLower(result[max(0, len(result)-2000):]),
 		"rate limit", "too many requests", "service unavailable", "bad gateway", "temporarily unavailable")
 	s.Result = short(loop.Timeless(result))

@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +34,8 @@ type Advice struct {
 }
 
 const newStrategy = `steer loop move up --strategy NAME --expect "what you will see if it is right"`
+
+const untouched = "no file has changed, and the verifier passed at the start too"
 
 // WayOut is the honest end of work that cannot be done.
 func (l *Loop) WayOut(id string) string {
@@ -150,6 +153,8 @@ func (l *Loop) trend(now time.Time) string {
 	switch r := l.Course.Latest(); {
 	case r == nil || r.Gap == nil:
 		return "the gap has not been measured yet"
+	case l.Untouched():
+		return untouched
 	case r.Baseline:
 		return "the gap was " + Number(*r.Gap) + " at the start"
 	case r.Good && l.Deficient(now) == 0:
@@ -162,7 +167,7 @@ func (l *Loop) trend(now time.Time) string {
 // standstill is the advice for a loop in which there is no work to steer.
 func (l *Loop) standstill(id string, now time.Time) (Advice, bool) {
 	r := cmp.Or(l.Course.Latest(), &Reading{})
-	passed := r.Result == evidence.Pass && (l.Origin == nil || l.Green()) && l.Contract.Model != Maintenance && len(l.Children) == 0
+	passed := r.Result == evidence.Pass && (l.Origin == nil || l.Green()) && l.Contract.Model != Maintenance && len(l.Children) == 0 && !l.Untouched()
 	var a Advice
 	switch {
 	case !l.Open():
@@ -180,6 +185,8 @@ func (l *Loop) standstill(id string, now time.Time) (Advice, bool) {
 	case passed && len(l.Due()) > 0 && l.Decided != nil && l.Decided.Status == Rejected:
 		a = Advice{Up, fmt.Sprintf("the verifier passes, and %s has rejected the work: %s", l.Decided.Approver, l.Decided.Reason),
 			"change it, then `steer loop check " + id + "`; or " + l.WayOut(id)}
+	case passed && l.Contract.Model != EventWait && slices.Contains(l.Course.Tried, short(r.Tree)):
+		a = Advice{Stop, "DONE is verified, but these very files have failed too: unless something outside them has changed, the verifier is flaky", "steer loop close " + id}
 	case passed:
 		a = Advice{Stop, "DONE is verified", "steer loop close " + id}
 	}
@@ -197,7 +204,7 @@ func (l *Loop) awakening(id string) string {
 	case l.State == WaitingEvent && l.Wait.Probe == "":
 		return "`steer loop resume " + id + " --event NAME` says that it has come"
 	}
-	return "it resumes by itself, and `steer loop resume " + id + " --block` returns when it has"
+	return "the next check or prompt finds it over. To be woken then, first run `steer loop resume " + id + " --block` in the background"
 }
 
 func (w Wait) String() string {

@@ -125,6 +125,8 @@ func (l *Loop) allowsSpawn(child Child, now time.Time) error {
 		return fault.Refuse("a child cannot give more than its own budget of %d checks", l.Contract.Budget.Checks)
 	case l.SpentAt(now) != "":
 		return fault.Refuse("the budget of %s is spent", l.SpentAt(now))
+	case l.Exhausted(now):
+		return fault.Refuse("the budget of %d strategies is spent", l.Contract.Budget.Strategies)
 	case len(l.Children) >= FanOut:
 		return fault.Refuse("%d children are open already", FanOut).Next("steer loop close %s", l.Children[0].ID)
 	case child.Owner == "":

@@ -87,15 +87,35 @@ func (c *Course) setStrategy(s Strategy) {
 	c.Strategies = append(slices.Clone(c.Strategies[:max(len(c.Strategies)-1, 0)]), s)
 }
 
-// Carried returns what a new loop inherits from l, or nil. One that takes the
-// same verifier to the same goal, or to files that have failed it, is l started again.
-func (l *Loop) Carried(to Contract, tree string) *Course {
+// Restarts reports whether a new loop is l, unfinished, started again. It is if
+// it has two of these: l's goal, its verifier, and files that have failed it.
+func (l *Loop) Restarts(to Contract, tree string) bool {
+	goal, files := alike(l.Contract.Objective, to.Objective), slices.Contains(l.Course.Tried, short(tree))
+	return l.State != Completed && (goal && files || l.verifies(to) && (goal || files))
+}
+
+// verifies reports whether l has the verifier of c, however that is spelt.
+func (l *Loop) verifies(c Contract) bool {
+	plain := func(commands []string) []string {
+		return strings.Fields(strings.ReplaceAll(" "+strings.Join(commands, " && "), " ./", " "))
+	}
+	return slices.Equal(plain(l.Contract.Commands), plain(c.Commands))
+}
+
+// Carried returns the counts that a loop which restarts l inherits, or nil.
+func (l *Loop) Carried(to Contract) *Course {
 	c := &l.Course
-	again := alike(l.Contract.Objective, to.Objective) || slices.Contains(c.Tried, short(tree))
-	if !again || l.State == Completed || c.Checks+c.Strategy().Deficient == 0 || !slices.Equal(l.Contract.Commands, to.Commands) {
+	if c.Checks+c.Strategy().Deficient == 0 {
 		return nil
 	}
-	return &Course{Best: c.Best, Strategies: c.Strategies, Tried: c.Tried, Returns: c.Returns}
+	carried := &Course{Strategies: c.Strategies, Tried: c.Tried, Returns: c.Returns}
+	if l.verifies(to) {
+		carried.Best = c.Best
+	}
+	if l.Lease == nil { // a child's budget is its parent's to give
+		carried.Checks = c.Checks
+	}
+	return carried
 }
 
 func short(tree string) string { return tree[:min(len(tree), treeDigits)] }

@@ -90,6 +90,7 @@ type Proof struct {
 	How     string   `json:"how"`
 	Tree    string   `json:"tree"`
 	Tests   []string `json:"tests,omitempty"`    // that failed, and must be seen to pass
+	Broken  bool     `json:"broken,omitempty"`   // on purpose
 	ByMaker bool     `json:"by_maker,omitempty"` // it took tests that were written during the loop
 }
 
@@ -258,6 +259,12 @@ func (l *Loop) Green() bool {
 	return l.Last != nil && l.Last.Candidate == l.Candidate && l.Last.Result == evidence.Pass
 }
 
+// Untouched reports whether work that would pass from the start has changed no file, as it was last checked.
+func (l *Loop) Untouched() bool {
+	r := l.Course.Latest()
+	return l.Contract.Keeps && l.Contract.Model != Maintenance && l.Origin != nil && r != nil && r.Tree == l.Origin.Tree && r.Result == evidence.Pass
+}
+
 // Due returns the verdicts that the present candidate lacks.
 func (l *Loop) Due() []string {
 	due := slices.Clone(l.Contract.Verdicts)
@@ -274,6 +281,8 @@ func (l *Loop) Finished() error {
 		return fault.Refuse("upkeep is never complete: a healthy check is one good window")
 	case !l.Green():
 		return fault.Refuse("the work as it stands has no passing evidence")
+	case l.Untouched():
+		return fault.Refuse("%s", untouched)
 	case len(l.Unproven()) > 0:
 		return fault.Refuse("`%s` has never been seen to fail", l.Unproven()[0])
 	case len(l.Children) > 0:

@@ -120,7 +120,7 @@ func (l *Loop) Criteria(r *Reading) []Criterion {
 // MakerChecker says how far the check is independent of whoever did the work.
 func (l *Loop) MakerChecker() string {
 	if l.SelfChecked() {
-		return "steer runs the verifier, but it fails on the old code only by tests that the maker wrote"
+		return "steer runs the verifier, but it tells good work from bad only by tests that the maker wrote"
 	}
 	return "steer runs a verifier that the maker cannot change"
 }

@@ -1,8 +1,10 @@
 package pair
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,17 +60,22 @@ func Watches(repo *git.Repo, conversation string) (watches []Watch) {
 
 // Walk has change update a loop's trail. Calls that run side by side take turns.
 func Walk(repo *git.Repo, id string, change func(*loop.Trail)) error {
-	unlock, err := disk.Lock(repo.Private("hooks", "trails.lock"))
+	unlock, err := disk.Lock(trailFile(repo, ".lock"))
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	var t loop.Trail
-	data, _ := os.ReadFile(trailFile(repo, id))
-	_ = json.Unmarshal(data, &t) // a trail that is lost starts again
-	change(&t)
-	if data, err = json.Marshal(t); err != nil {
+	// It is written in place: a rename would cost each call of a tool more than all the rest.
+	f, err := os.OpenFile(trailFile(repo, id), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
-	return disk.WriteCache(trailFile(repo, id), data)
+	var t loop.Trail
+	data, _ := io.ReadAll(f)
+	was := len(data)
+	_ = json.Unmarshal(data, &t) // a trail that is lost starts again
+	change(&t)
+	data, _ = json.Marshal(t) // plain values
+	_, err = f.WriteAt(append(data, bytes.Repeat([]byte(" "), max(was-len(data), 0))...), 0)
+	return errors.Join(err, f.Close())
 }
