@@ -55,12 +55,14 @@ func (h *Helm) roster(ctx context.Context) ([]listing, error) {
 	}
 	states, err := ledger.Fold(ctx, h.Ledger, "goals 2", rosterStream, func(all *[]listing, row ledger.Row) error {
 		var l listing
-		err := json.Unmarshal(row.Extra, &l)
+		if json.Unmarshal(row.Extra, &l) != nil {
+			return nil // a malformed row lists nothing
+		}
 		*all = append(slices.DeleteFunc(*all, func(other listing) bool { return other.ID == l.ID }), l)
 		if n := len(*all) - keptEnded; n > 0 {
 			*all = append(slices.DeleteFunc(slices.Clone((*all)[:n]), func(l listing) bool { return !l.Open }), (*all)[n:]...)
 		}
-		return err
+		return nil
 	})
 	return *cmp.Or(states[rosterStream], new([]listing)), err
 }

@@ -215,11 +215,10 @@ func (h *Helm) Past(ctx context.Context, id string) (*Listed, error) {
 	}
 	l := &Listed{Status: r.status(ctx, "", nil), Parent: cmp.Or(r.Lease, &loop.Lease{}).Parent}
 	for row, err := range h.Ledger.Stream(ctx, loop.Stream(r.id), 0) {
-		e, readErr := loop.Read(row)
-		if err := cmp.Or(err, readErr); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		l.add(e)
+		l.add(loop.Read(row))
 	}
 	return l, nil
 }

@@ -95,23 +95,21 @@ func (l *Loop) Do(id, actor string, now time.Time, e Event) (ledger.Entry, error
 	return ledger.Entry{Actor: actor, Op: string(e.Kind), Path: Stream(id), Extra: e}, nil
 }
 
-// Read returns the event that a row records.
-func Read(row ledger.Row) (Event, error) {
-	e := Event{Kind: Kind(row.Op), At: time.Unix(0, row.Time).UTC()}
-	err := json.Unmarshal(row.Extra, &e)
-	if err := cmp.Or(err, e.whole()); err != nil {
-		return e, fmt.Errorf("row %d: %w", row.Seq, err)
+// Read returns the event that a row records. A malformed row is only a remark:
+// a log only grows, so an error here would be for good.
+func Read(row ledger.Row) Event {
+	at := time.Unix(0, row.Time).UTC()
+	e := Event{Kind: Kind(row.Op), At: at}
+	if json.Unmarshal(row.Extra, &e) != nil || e.whole() != nil {
+		return Event{Kind: Remark, At: at, Reason: fmt.Sprintf("row %d is malformed, and counts for nothing", row.Seq)}
 	}
-	return e, nil
+	return e
 }
 
-// Reduce folds one row of the loop's stream into l.
+// Reduce folds one row of the loop's stream into l, as ledger.Fold wants it. It never fails.
 func Reduce(l *Loop, row ledger.Row) error {
-	e, err := Read(row)
-	if err == nil {
-		l.apply(e)
-	}
-	return err
+	l.apply(Read(row))
+	return nil
 }
 
 func (e Event) whole() error {
