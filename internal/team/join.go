@@ -63,7 +63,9 @@ func (p Place) Join(ctx context.Context, j Joining) (out Joined, err error) {
 		return out, err
 	}
 	l, err := p.dial(ctx, j.Login, p.checkpoint(), remote.Patience)
-	if err != nil {
+	if errors.Is(err, remote.ErrRewritten) {
+		return out, fault.Break("%w", err).Next("check that the token is of this clone's team; if it is, %s", fault.HintOf(err))
+	} else if err != nil {
 		return out, err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
