@@ -57,7 +57,7 @@ func (h *Helm) Spawn(ctx context.Context, in Offspring) (*Status, error) {
 	}
 	in.Terms.Boundary = cmp.Or(in.Terms.Boundary, parent.Contract.Boundary)
 	in.Terms.Checks = cmp.Or(in.Terms.Checks, strconv.Itoa(min(childChecks, cmp.Or(parent.Contract.Budget.Checks, childChecks))))
-	c, err := loop.Contract{Protect: parent.Contract.Protect, Editable: parent.Contract.Editable}.With(in.Terms)
+	c, err := h.with(loop.Contract{Protect: parent.Contract.Protect, Editable: parent.Contract.Editable}, in.Terms)
 	if err != nil {
 		return nil, err
 	}

@@ -211,7 +211,7 @@ func (h *Helm) Amend(ctx context.Context, in Amendment) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := r.Contract.With(in.Terms)
+	c, err := h.with(r.Contract, in.Terms)
 	switch {
 	case err != nil:
 		return nil, err

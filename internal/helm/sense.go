@@ -30,6 +30,7 @@ const (
 // sensor runs a goal's verifier.
 type sensor struct {
 	*loop.Loop
+	h     *Helm
 	o     *git.Objects
 	terms check.Request
 	tree  string // the work as it stands
@@ -76,7 +77,7 @@ func (r *run) wholeSensor(ctx context.Context) (*sensor, error) {
 
 // newSensor also returns the checkout's head, or "". A loop with no origin yet stands on that.
 func (h *Helm) newSensor(ctx context.Context, checkout *git.Repo, l *loop.Loop) (s *sensor, head string, err error) {
-	s = &sensor{Loop: l}
+	s = &sensor{Loop: l, h: h}
 	if s.o, err = h.Objects(ctx); err != nil {
 		return nil, "", err
 	}
@@ -120,6 +121,9 @@ type trial struct {
 // try runs the verifier's command number i on a tree, after another command that may break it.
 func (s *sensor) try(ctx context.Context, i int, tree, breaker string) (t trial, err error) {
 	terms, command := s.terms, s.Contract.Commands[i]
+	if err := s.h.mayRun(ctx, command, s.Contract.Break); err != nil {
+		return t, err
+	}
 	if terms.Tree = tree; breaker != "" {
 		command = "(" + breaker + "\n) || exit 126\n" + command
 	}

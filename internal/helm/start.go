@@ -56,7 +56,7 @@ func (h *Helm) Start(ctx context.Context, terms loop.Terms) (*Status, error) {
 	case strings.TrimSpace(terms.Goal) == "":
 		return nil, fault.Input(`a loop needs an objective; for example: steer loop start "make the parser accept dates" --verify "go test ./parser"`)
 	}
-	c, err := loop.Contract{}.With(terms)
+	c, err := h.with(loop.Contract{}, terms)
 	if err != nil {
 		return nil, err
 	}

@@ -93,6 +93,9 @@ func (h *Helm) Wait(ctx context.Context, in Pause) (*Status, error) {
 	}
 	w.Then = cmp.Or(w.Then, "steer loop check "+r.id)
 	if w.Probe != "" {
+		if err := h.given(w.Probe); err != nil {
+			return nil, err
+		}
 		switch probed, err := r.probe(ctx, w.Probe); {
 		case err != nil:
 			return nil, err
@@ -139,7 +142,7 @@ func (r *run) wake(ctx context.Context) error {
 	if r.Origin != nil && (r.Wait.For == loop.ForVerdict || r.Wait.For == loop.ForAmendment) {
 		return r.heed(ctx)
 	}
-	if r.Wait.Probe == "" {
+	if r.Wait.Probe == "" || r.h.mayRun(ctx, r.Wait.Probe) != nil { // the wait then ends at its deadline
 		return nil
 	}
 	wait := *r.Wait
