@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -11,8 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"steersman/internal/ledger"
 )
 
 func init() { suites["console"] = (*bench).console }
@@ -28,7 +27,7 @@ func (b *bench) console() {
 		"", "review/" + task, "board", "tasks/" + task, "loops", "loops/" + task, "runs", "catalog", "credits", "fleet",
 		"memory", "memory?q=ninety+50", "memory/view?path=" + memoryPath(50), "memory/proof/50", "figures", "approvers",
 	} {
-		t := medians(15, large(page), small(page))
+		t := medians(31, large(page), small(page))
 		b.within("`/ui/"+page+"`, 10,000 tasks and 1,000,000 rows", t[0], "20 tasks and 1,000 rows", t[1], 3)
 	}
 	const long = "TASK-LONG-001"
@@ -41,10 +40,12 @@ func (b *bench) console() {
 // watched makes a project with that many tasks and rows, and one more task at gate 1.
 func (b *bench) watched(task string, tasks, rows int) string {
 	defer b.atHome()()
+	filled := make(chan string)
+	go func() { filled <- b.fillStore(fmt.Sprint("watched-", rows), rows, 50) }()
 	dir := b.steerTasks(tasks)
-	store, err := ledger.Open(filepath.Join(dir, ".cyberos", "memory", "store"))
-	must(err)
-	b.fill(store, rows, 50)
+	store := filepath.Join(dir, ".cyberos", "memory", "store")
+	must(os.RemoveAll(store))
+	must(os.Rename(<-filled, store))
 	return b.atGate(dir, task, 20)
 }
 
@@ -79,7 +80,8 @@ func (b *bench) serveConsole(dir string) (get func(page string) func(int) time.D
 	must(json.Unmarshal(line, &at))
 	jar, err := cookiejar.New(nil)
 	must(err)
-	client := &http.Client{Jar: jar}
+	var root string // where the token leads
+	client := &http.Client{Jar: jar, CheckRedirect: func(r *http.Request, _ []*http.Request) error { root = r.URL.String(); return nil }}
 	fetch := func(url string) time.Duration {
 		start := time.Now()
 		reply, err := client.Get(url)
@@ -92,7 +94,6 @@ func (b *bench) serveConsole(dir string) (get func(page string) func(int) time.D
 		return time.Since(start)
 	}
 	log.Printf("the first page of %s took %s", filepath.Base(dir), ms(fetch(at.URL)))
-	root, _, _ := strings.Cut(at.URL, "?")
 	return func(page string) func(int) time.Duration {
 			return func(int) time.Duration { return fetch(root + page) }
 		}, func() {

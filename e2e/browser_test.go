@@ -25,6 +25,7 @@ type tab struct {
 	t      *testing.T
 	ctx    context.Context
 	origin string
+	root   string // the path of the pages
 	device webauthn.AuthenticatorID
 }
 
@@ -40,7 +41,7 @@ func (c *console) browse() *tab {
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
-	b := &tab{t: t, ctx: ctx, origin: c.URL}
+	b := &tab{t: t, ctx: ctx, origin: c.URL, root: c.root}
 	messages, done := chromedp.Console(ctx), make(chan struct{})
 	t.Cleanup(func() { cancel(); <-done })
 	go func() {
@@ -81,7 +82,7 @@ func (b *tab) look(width, height int64, scheme string) {
 
 func (b *tab) open(path string) *tab {
 	b.t.Helper()
-	return b.do(chromedp.Navigate(b.origin + "/ui/" + path)).ready()
+	return b.do(chromedp.Navigate(b.origin + b.root + path)).ready()
 }
 
 // eval returns the value of a script, as text.

@@ -17,6 +17,7 @@ import (
 type console struct {
 	*govNode
 	link   string // with the token
+	root   string // the path of its pages
 	cookie string
 }
 
@@ -49,20 +50,20 @@ func (n *govNode) signIn(link string) *console {
 	reply, err := nodeClient.Transport.RoundTrip(request)
 	must(n.t, err)
 	defer reply.Body.Close()
-	cookies, policy := reply.Cookies(), reply.Header.Get("Content-Security-Policy")
+	cookies, policy, root := reply.Cookies(), reply.Header.Get("Content-Security-Policy"), reply.Header.Get("Location")
 	if len(cookies) != 1 || !cookies[0].HttpOnly || cookies[0].SameSite != http.SameSiteStrictMode || strings.Contains(link, cookies[0].Value) ||
-		reply.Header.Get("Location") != "/ui/" || !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		cookies[0].Path != root || !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		n.t.Fatalf("%s: %d %v", link, reply.StatusCode, reply.Header)
 	}
-	return &console{n, link, "Cookie: " + cookies[0].Name + "=" + cookies[0].Value}
+	return &console{n, link, root, "Cookie: " + cookies[0].Name + "=" + cookies[0].Value}
 }
 
 func (c *console) page(path string, headers ...string) result {
-	return c.get("/ui/"+path, append(headers, c.cookie)...)
+	return c.get(c.root+path, append(headers, c.cookie)...)
 }
 
 func (c *console) post(path, body string, headers ...string) result {
-	return c.send("POST", c.URL+"/ui/"+path, body, append([]string{c.cookie, "Origin: " + c.URL}, headers...)...)
+	return c.send("POST", c.URL+c.root+path, body, append([]string{c.cookie, "Origin: " + c.URL}, headers...)...)
 }
 
 // hostile holds markup, a terminal escape and a change of direction.
@@ -88,6 +89,7 @@ func (w *world) withHostileText() {
 	w.write("note.txt", hostile+" in the diff\n```\n# heading @everyone\n")
 	w.write("tests/feature_1.sh", "sed -n 's/diff/log/p' note.txt >&2\n"+w.read("tests/feature_1.sh"))
 	w.write("picture.png", "\x89PNG\x00\x01\x02")
+	w.write(".gitattributes", "note.txt -diff\n") // which must not hide it
 	w.write("bundle.js", strings.Repeat("x", 20_000)+"\n")
 	w.steer("task", "submit", taskID(1)).exits(3)
 	w.write(w.home+"/memory.md", hostile+" timetable\n")
@@ -103,11 +105,14 @@ func TestConsole(t *testing.T) {
 	// Who is let in.
 	c.get("/ui/").exits(403).says("needs its token").neverSays(taskID(1))
 	c.get("/ui/" + review + "?token=guess").exits(403).neverSays(taskID(1))
+	c.get(c.root).exits(403).neverSays(c.root)
+	c.get("/ui/", c.cookie).exits(403).neverSays(c.root)
+	c.get("/dashboard", c.cookie).says("needs its token").neverSays(c.root)
 	c.page("", "Host: rebound.example").exits(403)
 	c.page("", "Origin: http://localhost:1").exits(403)
 	c.page("", "Sec-Fetch-Site: same-site").exits(403)
-	c.send("POST", c.URL+"/ui/decide", "{}", c.cookie).exits(403)
-	c.send("POST", c.URL+"/ui/decide", "{}", "Origin: "+c.URL).exits(403)
+	c.send("POST", c.URL+c.root+"decide", "{}", c.cookie).exits(403)
+	c.send("POST", c.URL+c.root+"decide", "{}", "Origin: "+c.URL).exits(403)
 	c.post("decide", `{"reason": "`+strings.Repeat("x", 300<<10)+`"}`).exits(400).says("too large")
 	at, err := url.Parse(c.URL)
 	must(t, err)
@@ -118,7 +123,7 @@ func TestConsole(t *testing.T) {
 	for _, path := range []string{"", "board", "tasks/" + taskID(1), review, "memory?q=timetable", "memory/view?path=memories/facts/odd.md"} {
 		c.page(path).exits(200).showsAsText().neverSays("<img src=x")
 	}
-	page := c.page(review).says("in the diff", "in the log", "failed before, passes now", "A binary file", "Too large to draw").neverSays(strings.Repeat("x", 6000))
+	page := c.page(review).says("in the diff", "heading @everyone", "in the log", "failed before, passes now", "A binary file", "Too large to draw").neverSays(strings.Repeat("x", 6000))
 	w.steer("review", taskID(1)).exits(0).showsAsText()
 	w.steer("review", taskID(1), "--html", "-").exits(0).showsAsText().says("in the log", "default-src").neverSays("<img", "<script", `"/ui/`)
 	w.steer("review", taskID(1), "--markdown", w.home+"/packet.md").exits(0)
@@ -133,12 +138,36 @@ func TestConsole(t *testing.T) {
 	decide := func(as string) result {
 		return c.post("decide", fmt.Sprintf(`{"id": %q, "seen": %q, "action": "approve", "as": %q}`, taskID(1), seen, as))
 	}
-	c.page(review + "/diff?file=0&seen=" + seen).exits(200).says(strings.Repeat("x", 20_000))
+	c.page(review + "/diff?file=1&seen=" + seen).exits(200).says(strings.Repeat("x", 20_000))
 	decide("").exits(200).says("steer approve " + taskID(1))
 	decide("mai").exits(403).says("no passkey")
 	w.isAt(1, "reviewing")
 	w.write("note.txt", "changed\n")
 	decide("").exits(403).says("changed while the page was open")
+	w.steer("review", taskID(1), "--markdown", "-").exits(0).says("It cannot be approved")
+}
+
+// With so many tasks, the console keeps its reading of the board.
+func TestTheInboxAndTheBoardAreNeverBehindTheStore(t *testing.T) {
+	longTeamTest(t)
+	w := newGated(t, 1)
+	for n := 2; n < 1500; n++ {
+		w.writeTask(n, "")
+	}
+	w.writeTask(1500, "routed_back_count: 3\n")
+	w.steer("task", "sync").exits(0)
+	w.commit("Add tasks")
+	c := w.serveConsole()
+	c.page("").says("item-" + taskID(1500)).neverSays(taskID(1))
+	w.workByHand(1)
+	c.page("").says("flight-" + taskID(1))
+	c.page("board?status=implementing").says(taskID(1))
+	w.steer("task", "submit", taskID(1)).exits(3)
+	c.page("").says("item-" + taskID(1))
+	c.page("board?status=reviewing").says(taskID(1))
+	w.sign("reject", taskID(1), "--reason", "not yet").exits(0)
+	w.sign("approve", taskID(1500)).exits(0)
+	c.page("").says("Nothing waits")
 }
 
 func TestANodeServesTheConsole(t *testing.T) {

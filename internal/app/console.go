@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"reflect"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"steersman/internal/memory"
 	"steersman/internal/policy"
 	"steersman/internal/ship"
+	"steersman/internal/task"
 	"steersman/internal/verdict"
 )
 
@@ -38,21 +40,23 @@ type Window struct {
 
 type loadedPolicy struct {
 	files policy.Files
-	head  ledger.Head
+	pin   string // the chain hash of the store's last row about it
 	*policy.InForce
 }
 
-// policy parses it anew only when its files or the ledger have changed, as it can list thousands of tasks.
+// policy parses it anew only when its files or its rows have changed, as it can list thousands of tasks.
 func (w *Window) policy(ctx context.Context, dir string, l ledger.Ledger) (*policy.InForce, error) {
 	var now loadedPolicy
 	var err error
 	if now.files, err = policy.ReadFiles(dir); err != nil {
 		return nil, err
 	}
-	if now.head, err = l.Head(ctx, ledger.Latest); err != nil {
+	pinned, err := l.Last(ctx, policy.Stream, ledger.Latest)
+	if err != nil {
 		return nil, err
 	}
-	if last := w.loaded.Load(); last != nil && last.head == now.head && reflect.DeepEqual(last.files, now.files) {
+	now.pin = pinned.Chain
+	if last := w.loaded.Load(); last != nil && last.pin == now.pin && reflect.DeepEqual(last.files, now.files) {
 		return last.InForce, nil
 	}
 	if now.InForce, err = policy.Load(ctx, dir, l); err == nil {
@@ -96,16 +100,61 @@ func onWindow[In, Out any](name string, run func(context.Context, *Session, ledg
 	})
 }
 
-// Standing is all that takes a look at every task.
-type Standing struct {
-	Inbox    []Pending     `json:"inbox"`
-	InFlight []ship.Flight `json:"in_flight"`
-	Board    *ship.Board   `json:"board"` // nil on a node that is in no repository
+// outside reports whether the console is that of a node which is in no repository.
+func (s *Session) outside() bool {
+	_, err := s.Repo()
+	return err != nil && s.window.served != nil
 }
 
-// ReadStanding returns it.
-var ReadStanding = onWindow("standing", func(ctx context.Context, s *Session, l ledger.Ledger, _ None) (out Standing, err error) {
-	if _, err := s.Repo(); err != nil && s.window.served != nil {
+// Version changes with each row, with the policy, and whenever steer or git rewrites the backlog.
+type Version struct {
+	Head    ledger.Head
+	policy  *policy.InForce
+	backlog time.Time
+}
+
+// ReadVersion returns it.
+var ReadVersion = onWindow("version of the project", func(ctx context.Context, s *Session, _ ledger.Ledger, _ None) (v Version, err error) {
+	l, err := s.Ledger()
+	if err != nil {
+		return Version{}, err
+	}
+	if repo, err := s.home(); err == nil {
+		if v.policy, err = s.policy(ctx); err != nil {
+			return Version{}, err
+		}
+		if info, err := os.Stat(filepath.Join(repo.Root, task.BacklogPath)); err == nil {
+			v.backlog = info.ModTime()
+		}
+	}
+	if v.Head, err = l.Head(ctx, ledger.Latest); err != nil {
+		return Version{}, err
+	}
+	return v, nil
+})
+
+// WatchBoard returns every task, or nil on a node that is in no repository.
+var WatchBoard = onWindow("watch board", func(ctx context.Context, s *Session, _ ledger.Ledger, _ None) (*ship.Board, error) {
+	if s.outside() {
+		return nil, nil
+	}
+	p, err := s.project(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.Board(ctx)
+})
+
+// Standing is what waits, and what is under way.
+type Standing struct {
+	Inbox    []Pending      `json:"inbox"`
+	InFlight []ship.Flight  `json:"in_flight"`
+	Problems []task.Problem `json:"problems"` // of the tasks in flight
+}
+
+// ReadStanding returns it, with no pass over every task. Its input names those that needed a decision when last seen.
+var ReadStanding = onWindow("standing", func(ctx context.Context, s *Session, l ledger.Ledger, undecided []string) (out Standing, err error) {
+	if s.outside() {
 		runs, err := govern.Inbox(ctx, l)
 		for _, w := range runs {
 			out.Inbox = append(out.Inbox, runTray{}.entry(w.Run, w.Principal, w.Perk, time.Unix(0, w.Since).UTC()))
@@ -116,14 +165,11 @@ var ReadStanding = onWindow("standing", func(ctx context.Context, s *Session, l 
 	if err != nil {
 		return out, err
 	}
-	if out.Board, err = p.Board(ctx); err != nil {
-		return out, err
-	}
-	overview, err := p.OverviewOf(ctx, out.Board)
+	overview, err := p.Unsettled(ctx, undecided)
 	if err != nil {
 		return out, err
 	}
-	out.InFlight, out.Board.Problems = overview.InFlight, overview.Problems
+	out.InFlight, out.Problems = overview.InFlight, overview.Problems
 	out.Inbox, err = gather(ctx, p, overview.Inbox)
 	return out, err
 })

@@ -2,9 +2,11 @@ package ledger
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"iter"
 	"os"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -159,13 +161,9 @@ func (v *view) hashes(ctx context.Context) tlog.HashReaderFunc {
 		if first := n << level; level < spanLevel {
 			return subtree(leaves[first/spanRows][first%spanRows:][:1<<level]), nil
 		}
-		var below []tlog.Hash
-		for span := n << (level - spanLevel); span < (n+1)<<(level-spanLevel); span++ {
-			r, err := v.spanEnd(span + 1)
-			if err != nil {
-				return hash, err
-			}
-			below = append(below, tlog.Hash([]byte(r.key[len(r.key)-tlog.HashSize:])))
+		below, err := v.spanHashes(n<<(level-spanLevel), 1<<(level-spanLevel))
+		if err != nil {
+			return hash, err
 		}
 		return subtree(below), nil
 	}
@@ -178,6 +176,22 @@ func (v *view) hashes(ctx context.Context) tlog.HashReaderFunc {
 		}
 		return hashes, err
 	}
+}
+
+// spanHashes returns those of count spans in a row, from one pass over the index.
+func (v *view) spanHashes(first, count uint64) ([]tlog.Hash, error) {
+	hashes, start, end := make([]tlog.Hash, count), spanKey(first), spanKey(first+count)
+	err := v.each(ref{key: start, seq: Latest}, 0, func(r ref) bool {
+		if r.key >= end || len(r.key) != len(start)+tlog.HashSize {
+			return false
+		}
+		copy(hashes[binary.BigEndian.Uint64([]byte(r.key[1:len(start)]))-first][:], r.key[len(start):])
+		return true
+	})
+	if err == nil && slices.Contains(hashes, tlog.Hash{}) {
+		err = errIndex
+	}
+	return hashes, err
 }
 
 // leavesUnder reads each span that has one of these low nodes once, as far as

@@ -35,6 +35,7 @@ type Packet struct {
 	SentBack *SentBack          `json:"sent_back,omitempty"`
 	Criteria []task.Criterion   `json:"-"`       // as the judged text has them
 	Waived   []string           `json:"-"`       // keys of the findings that are, also if that was after the check
+	Wanted   verdict.Approvers  `json:"-"`       // whose approval it lacks, if a quorum binds it
 	Subject  verdict.Subject    `json:"subject"` // of the statement that approves it
 	Stale    error              `json:"-"`       // the work has changed since its check
 

@@ -107,7 +107,7 @@ func (d *docket) overriding(to task.Status, reason string) verdict.Statement {
 	return verdict.Statement{Kind: verdict.Override, Subject: subject, Decision: verdict.Approved, Reason: reason}
 }
 
-// quorumNotes tells the reader of a packet who has signed it, and who must.
+// quorumNotes tells the reader of a packet who has signed it, and who must, and notes the latter in it.
 func (d *docket) quorumNotes(p *Packet) (notes []string) {
 	s := verdict.Statement{Kind: p.Gate, Subject: p.Subject}
 	quorums, signed := d.ballot(s)
@@ -116,7 +116,7 @@ func (d *docket) quorumNotes(p *Packet) (notes []string) {
 		notes = append(notes, by.Approver+" has approved it: "+by.Reason)
 	}
 	if lacks := quorums.Lacks(signed); lacks != "" && p.Gate != "" {
-		notes = append(notes, "At this gate "+lacks+".")
+		notes, p.Wanted = append(notes, "At this gate "+lacks+"."), quorums.Wanted(signed, d.Policy.Keys())
 	}
 	return notes
 }

@@ -28,7 +28,7 @@ func HTML(item app.Logged) ([]byte, error) {
 	v.Exported = true
 	v.setLog(item.Log)
 	sum := sha256.Sum256(style)
-	page, err := fill("export", struct {
+	page, err := fill(root("").templates(), "export", struct {
 		Review *review
 		Style  template.CSS
 		Policy string
@@ -112,6 +112,9 @@ func Markdown(item *app.Item) []byte {
 		d.say("It waits for %s.", item.Awaits())
 	} else if item.Packet != nil {
 		d.say("It is %s, and waits for no verdict. This is its last checked work.", code(string(item.Status)))
+	}
+	if stale := v.Stale(); stale != "" {
+		d.say("\n**It cannot be approved:** %s.", inert(stale))
 	}
 	if item.Packet == nil || item.Packet.Evidence == nil {
 		d.block("text", item.Text)

@@ -5,44 +5,61 @@ import (
 	"sync"
 	"time"
 
+	"steersman/internal/app"
 	"steersman/internal/fault"
 )
 
 const (
 	// quick is the longest reading that a page waits for, if there is an earlier one.
 	quick = 10 * time.Millisecond
-	// staleAfter is the age at which an earlier reading is not shown any more.
-	staleAfter = 30 * time.Second
 	// restFactor keeps slow readings to a fifth of one core.
 	restFactor = 4
+	// grace is how long a reading outlasts the time that the next needs.
+	grace = 2 * time.Second
 )
 
 // reading is something whose cost grows with the store. While it is quick, each
-// page reads it anew. Once it is slow, a page gets the last reading and starts
-// the next, which the browser fetches a moment later.
+// page reads it anew. A slow one is used again only while its version stands,
+// and only for a moment, as a version does not cover the clock or every file.
 type reading[T any] struct {
-	read func() (T, error)
+	read    func() (T, error)
+	version func() (app.Version, error) // if nil, get always reads anew
 
 	mu      sync.Mutex
 	value   T
 	err     error
-	began   time.Time // when value was read
+	of      app.Version // from just before value was read; zero if that is not known
+	began   time.Time
 	cost    time.Duration
-	spoiled time.Time     // a value read before this is not shown
 	running chan struct{} // closed when the reading under way ends
 }
 
 func (r *reading[T]) get() (T, error) {
+	now := r.current()
+	return r.await(func() bool { return now != app.Version{} && now == r.of })
+}
+
+// recent is get for a caller that can do with a slow reading of an earlier version.
+func (r *reading[T]) recent() (T, error) { return r.await(func() bool { return true }) }
+
+func (r *reading[T]) current() (now app.Version) {
+	if r.version != nil {
+		now, _ = contained(r.version) // the reading itself meets the same fault
+	}
+	return now
+}
+
+func (r *reading[T]) await(stands func() bool) (T, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	since := time.Now()
-	if age := time.Since(r.began); r.cost > quick && r.err == nil && age < staleAfter+r.cost && r.began.After(r.spoiled) {
-		if age > (1+restFactor)*r.cost || age > staleAfter/2 {
-			r.start()
+	for since := time.Now(); r.began.Before(since); {
+		age, rest := time.Since(r.began), (1+restFactor)*r.cost
+		if r.cost > quick && r.err == nil && age < rest+r.cost+grace && stands() {
+			if age > rest {
+				r.start()
+			}
+			break
 		}
-		return r.value, nil
-	}
-	for r.began.Before(since) {
 		r.start()
 		running := r.running
 		r.mu.Unlock()
@@ -74,12 +91,13 @@ func (r *reading[T]) start() {
 	}
 	r.running = make(chan struct{})
 	go func() {
+		of := r.current()
 		began := time.Now()
 		value, err := contained(r.read)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		close(r.running)
-		r.value, r.err, r.began, r.cost, r.running = value, err, began, time.Since(began), nil
+		r.value, r.err, r.of, r.began, r.cost, r.running = value, err, of, began, time.Since(began), nil
 	}()
 }
 
@@ -92,11 +110,4 @@ func contained[T any](work func() (T, error)) (value T, err error) {
 		}
 	}()
 	return work()
-}
-
-// spoil makes the next page wait for a new reading, as it must after the person's own change.
-func (r *reading[T]) spoil() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.spoiled = time.Now()
 }

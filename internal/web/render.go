@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"path"
 	"strings"
-	"sync"
 	"time"
 
 	"steersman/internal/fault"
@@ -49,11 +48,11 @@ var sections = []section{
 
 var styles = []string{"static/base.css", "static/review.css"}
 
-var templates = sync.OnceValue(func() *template.Template {
+func (at root) templates() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"sections": func() []section { return sections },
 		"styles":   func() []string { return styles },
-		"link":     link,
+		"link":     at.link,
 		"base":     path.Base,
 		"credits":  func(a fmt.Stringer) string { return strings.TrimSuffix(strings.TrimRight(a.String(), "0"), ".") },
 		"line":     text.Line,
@@ -71,15 +70,15 @@ var templates = sync.OnceValue(func() *template.Template {
 		"prose":    prose,
 		"marked":   markedText,
 	}).ParseFS(files, "templates/*.html"))
-})
+}
 
 // link returns the address of a page, from the segments of its path.
-func link(segments ...any) string {
+func (at root) link(segments ...any) string {
 	escaped := make([]string, len(segments))
 	for i, s := range segments {
 		escaped[i] = url.PathEscape(fmt.Sprint(s))
 	}
-	return Root + strings.Join(escaped, "/")
+	return string(at) + strings.Join(escaped, "/")
 }
 
 func words(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") }
@@ -168,9 +167,9 @@ func prose(s string) template.HTML {
 
 // fill runs a template. The templates make markup safe; escaping all of the
 // result then spells out control and direction characters, wherever they came from.
-func fill(name string, data any) (template.HTML, error) {
+func fill(templates *template.Template, name string, data any) (template.HTML, error) {
 	var b strings.Builder
-	err := templates().ExecuteTemplate(&b, name, data)
+	err := templates.ExecuteTemplate(&b, name, data)
 	return template.HTML(text.Escape(b.String())), err
 }
 
@@ -185,9 +184,9 @@ func (c *Console) draw(p page) http.HandlerFunc {
 			}
 		}
 		for name, value := range v.keep {
-			setCookie(w, r, name, value)
+			c.setCookie(w, r, name, value)
 		}
-		if v.Live > 0 && v.Section != "Inbox" && v.Section != "Board" { // those have just read it
+		if v.Live > 0 {
 			c.standing.refresh()
 		}
 		v.Project, v.Waiting = c.window.Name, len(c.standing.last().Inbox)
@@ -198,8 +197,8 @@ func (c *Console) draw(p page) http.HandlerFunc {
 func (c *Console) write(w http.ResponseWriter, r *http.Request, status int, v view) {
 	var err error
 	var whole template.HTML
-	if v.Body, err = fill(v.Name, v.Data); err == nil {
-		whole, err = fill("layout", v)
+	if v.Body, err = fill(c.pages(), v.Name, v.Data); err == nil {
+		whole, err = fill(c.pages(), "layout", v)
 	}
 	if err != nil {
 		http.Error(w, text.Escape(err.Error()), http.StatusInternalServerError)

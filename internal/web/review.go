@@ -25,7 +25,7 @@ const logTail = 16 << 10
 type review struct {
 	*app.Item
 	Stamp    string
-	Signers  []string // the approvers with a passkey for this origin
+	Signers  []string // the approvers with a passkey for this origin; first those whose approval it lacks
 	Moved    bool     // it differs from the page that the reader came from
 	Exported bool
 
@@ -207,7 +207,7 @@ func (v *review) Address(split, onlySince bool) string {
 	if v.Stale() != "" {
 		query.Set("fresh", "")
 	}
-	return link("review", v.ID) + "?" + query.Encode() + "#diff"
+	return "?" + query.Encode() + "#diff"
 }
 
 // setLog keeps the end of a check's output.
@@ -228,8 +228,8 @@ func (c *Console) review(r *http.Request) (view, error) {
 	query := r.URL.Query()
 	split := query.Get("split") == "true"
 	if query.Has("split") {
-		out.keep = map[string]string{"split": strconv.FormatBool(split)}
-	} else if cookie, err := r.Cookie(cookieName(r, "split")); err == nil {
+		out.keep = map[string]string{"steer-split": strconv.FormatBool(split)}
+	} else if cookie, err := r.Cookie("steer-split"); err == nil {
 		split = cookie.Value == "true"
 	}
 	// What was never approved is shown whole, unless the reader asks for less.
@@ -237,11 +237,18 @@ func (c *Console) review(r *http.Request) (view, error) {
 	v.Moved = query.Has("seen") && query.Get("seen") != v.Stamp
 	v.setLog(item.Log)
 	list, err := call(r.Context(), c, app.ApproverList, app.None{})
+	var others []string
 	for _, a := range list.Approvers {
-		if slices.ContainsFunc(a.Passkeys, func(k verdict.Passkey) bool { return signsHere(k, r) }) {
+		if !slices.ContainsFunc(a.Passkeys, func(k verdict.Passkey) bool { return signsHere(k, r) }) {
+			continue
+		}
+		if _, wanted := cmp.Or(item.Packet, &ship.Packet{}).Wanted[a.Name]; wanted {
 			v.Signers = append(v.Signers, a.Name)
+		} else {
+			others = append(others, a.Name)
 		}
 	}
+	v.Signers = append(v.Signers, others...)
 	out.Title, out.Data = item.ID+": "+item.Title, v
 	return out, err
 }

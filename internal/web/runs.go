@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"slices"
+	"strconv"
 
 	"steersman/internal/app"
 	"steersman/internal/chip"
@@ -10,17 +11,12 @@ import (
 
 func (c *Console) runList(r *http.Request) (view, error) {
 	out := view{Name: "runs", Title: "Runs", Section: "Runs", Live: 1}
-	now, err := c.runs.get()
+	page, _ := strconv.Atoi(r.URL.Query().Get("page")) // what is no number is the first
+	now, err := call(r.Context(), c, app.WatchRuns, page)
 	if err != nil {
 		return out, err
 	}
 	pages := pagerOf(r, now.Page["pages"])
-	if pages.Page > 1 {
-		now, err = call(r.Context(), c, app.WatchRuns, pages.Page)
-	}
-	if err != nil {
-		return out, err
-	}
 	// A decision on the monitor's list has no events, so its steps come from the newest runs.
 	steps, waiting := map[string]any{}, map[string]bool{}
 	for _, run := range now.Runs {
@@ -35,7 +31,8 @@ func (c *Console) runList(r *http.Request) (view, error) {
 
 func (c *Console) run(r *http.Request) (view, error) {
 	run, err := call(r.Context(), c, app.WatchRun, app.ID{ID: r.PathValue("id")})
-	waits := slices.ContainsFunc(c.standing.last().Inbox, func(p app.Pending) bool { return p.ID == r.PathValue("id") })
+	now, _ := c.standing.get() // the inbox says what is wrong with it
+	waits := slices.ContainsFunc(now.Inbox, func(p app.Pending) bool { return p.ID == r.PathValue("id") })
 	return view{Name: "run", Title: "Run " + r.PathValue("id"), Section: "Runs", Live: 1, Data: map[string]any{"Run": run, "Waits": waits}}, err
 }
 

@@ -207,7 +207,6 @@ func (c *Console) decide(r *http.Request, d decision) (any, error) {
 		s := c.window.Session(y, d.As)
 		last, err := contained(func() (step, error) { return run(context.WithoutCancel(c.life), s) }) // what has been signed is recorded in full
 		last.err = errors.Join(err, s.Close())
-		c.standing.spoil()
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		all.count--
@@ -260,6 +259,5 @@ func (c *Console) sign(r *http.Request, in signature) (any, error) {
 func (c *Console) proposePasskey(r *http.Request, in app.PasskeyInput) (any, error) {
 	in.Passkey.Origin = r.Header.Get("Origin")
 	_, err := call(r.Context(), c, app.PasskeyPropose, in)
-	c.standing.spoil()
 	return map[string]string{}, err
 }

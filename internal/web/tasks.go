@@ -19,17 +19,27 @@ const (
 	perPage   = 100
 )
 
-// standing is the inbox and the board, indexed so that a page need not pass over every task.
-type standing struct {
-	app.Standing
+// taskIndex is the board, indexed so that a page need not pass over every task.
+type taskIndex struct {
+	Board      *ship.Board // nil on a node that is in no repository
 	byID       map[string]*ship.Card
 	byStatus   map[task.Status][]*ship.Card
 	dependents map[string][]*ship.Card
 	modules    []string
+	undecided  []string
 }
 
-func (c *Console) readStanding(ctx context.Context) (s standing, err error) {
-	if s.Standing, err = call(ctx, c, app.ReadStanding, app.None{}); err != nil || s.Board == nil {
+// readStanding reads the inbox as it is now. From the board it takes only which task files to look at.
+func (c *Console) readStanding(ctx context.Context) (app.Standing, error) {
+	tasks, err := c.tasks.recent()
+	if err != nil {
+		return app.Standing{}, err
+	}
+	return call(ctx, c, app.ReadStanding, tasks.undecided)
+}
+
+func (c *Console) readTasks(ctx context.Context) (s taskIndex, err error) {
+	if s.Board, err = call(ctx, c, app.WatchBoard, app.None{}); err != nil || s.Board == nil {
 		return s, err
 	}
 	s.byID, s.byStatus, s.dependents = make(map[string]*ship.Card, len(s.Board.Tasks)), map[task.Status][]*ship.Card{}, map[string][]*ship.Card{}
@@ -38,6 +48,9 @@ func (c *Console) readStanding(ctx context.Context) (s standing, err error) {
 		s.byID[card.ID], s.byStatus[card.Status], s.modules = card, append(s.byStatus[card.Status], card), append(s.modules, card.Module)
 		for _, id := range card.DependsOn {
 			s.dependents[id] = append(s.dependents[id], card)
+		}
+		if card.NeedsDecision {
+			s.undecided = append(s.undecided, card.ID)
 		}
 	}
 	slices.Sort(s.modules)
@@ -80,9 +93,9 @@ func (c *Console) inbox(r *http.Request) (view, error) {
 
 // oldest opens the oldest thing that waits.
 func (c *Console) oldest(w http.ResponseWriter, r *http.Request) {
-	to := Root // which says what is wrong, if anything is
+	to := c.root.link() // which says what is wrong, if anything is
 	if now, _ := c.standing.get(); len(now.Inbox) > 0 {
-		to = link("review", now.Inbox[0].ID)
+		to = c.root.link("review", now.Inbox[0].ID)
 	}
 	http.Redirect(w, r, to, http.StatusSeeOther)
 }
@@ -94,8 +107,8 @@ type tile struct {
 	Waits bool // for a verdict
 }
 
-func (s standing) tile(card *ship.Card) tile {
-	t := tile{Card: card, Waits: slices.ContainsFunc(s.Inbox, func(p app.Pending) bool { return p.ID == card.ID })}
+func (s taskIndex) tile(card *ship.Card, inbox []app.Pending) tile {
+	t := tile{Card: card, Waits: slices.ContainsFunc(inbox, func(p app.Pending) bool { return p.ID == card.ID })}
 	for _, id := range card.DependsOn {
 		if needed := s.byID[id]; needed != nil {
 			t.Needs = append(t.Needs, needed)
@@ -115,7 +128,11 @@ type column struct {
 
 func (c *Console) board(r *http.Request) (view, error) {
 	out := view{Name: "board", Title: "Board", Section: "Board", Live: 1}
-	now, err := c.standing.get()
+	now, err := c.tasks.get()
+	if err != nil {
+		return out, err
+	}
+	standing, err := c.standing.get()
 	if err != nil {
 		return out, err
 	}
@@ -146,12 +163,13 @@ func (c *Console) board(r *http.Request) (view, error) {
 			cards, col.All = cards[:perColumn], "?"+url.Values{"status": {string(status)}, "q": {query.Get("q")}, "module": {module}}.Encode()
 		}
 		for _, card := range cards {
-			col.Tiles = append(col.Tiles, now.tile(card))
+			col.Tiles = append(col.Tiles, now.tile(card, standing.Inbox))
 		}
 		columns = append(columns, col)
 	}
+	problems := slices.Concat(standing.Problems, now.Board.Problems)
 	out.Data = map[string]any{
-		"Columns": columns, "Pager": pages, "Total": len(now.Board.Tasks), "Problems": now.Board.Problems[:min(len(now.Board.Problems), perColumn)],
+		"Columns": columns, "Pager": pages, "Total": len(now.Board.Tasks), "Problems": problems[:min(len(problems), perColumn)],
 		"Modules": now.modules, "Query": query.Get("q"), "Module": module, "Only": only,
 	}
 	return out, nil
@@ -163,11 +181,11 @@ func (c *Console) task(r *http.Request) (view, error) {
 	if err != nil {
 		return out, err
 	}
-	now, err := c.standing.get()
+	now, err := c.tasks.get()
 	dependents := now.dependents[details.ID]
 	slices.Reverse(details.History)
 	out.Title, out.Data = details.ID+": "+details.Title, map[string]any{
-		"Task": details, "Needs": now.tile(&details.Card).Needs, "Dependents": dependents[:min(len(dependents), perPage)],
+		"Task": details, "Needs": now.tile(&details.Card, nil).Needs, "Dependents": dependents[:min(len(dependents), perPage)],
 		"Checked": slices.ContainsFunc(details.History, ship.Event.IsCheck),
 	}
 	return out, err

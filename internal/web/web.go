@@ -11,41 +11,51 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"html/template"
 	"mime"
 	"net/http"
 	"net/url"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"steersman/internal/app"
 	"steersman/internal/fault"
-	"steersman/internal/govern"
 	"steersman/internal/helm"
 	"steersman/internal/recall"
 	"steersman/internal/ship"
 )
 
-// Root is the path under which all pages are.
+// Root is the path under which a console takes its token, and has its own folder of pages.
 const Root = "/ui/"
 
 const (
-	maxBody = 256 << 10
+	maxBody      = 256 << 10
+	folderLength = 24 // hexadecimal digits
 	// contentPolicy lets a page load only the console's own files, and write no markup from a string.
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; " +
 		"base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
 
 // Console serves the pages of one project or node.
+//
+// A browser sends a host's cookies to all its ports, where an agent's server may
+// listen, but only for the paths that a cookie names. So the pages and their
+// cookie are in a folder with a secret name. Neither opens anything without the
+// other, and the token cannot be had from them.
 type Console struct {
 	window *app.Window
 	token  string
-	pass   string                 // the cookie's value, from which the token cannot be had
+	root   root
+	pass   string                 // the cookie's value
 	ticket atomic.Pointer[string] // stands in for the token, once
 	life   context.Context
 	mux    *http.ServeMux
+	pages  func() *template.Template
 
-	standing   reading[standing]
+	standing   reading[app.Standing]
+	tasks      reading[taskIndex]
 	figures    reading[*ship.Figures]
-	runs       reading[*govern.Snapshot]
 	loops      reading[[]*helm.Listed]
 	newest     reading[recall.Answer]
 	ceremonies ceremonies
@@ -53,32 +63,40 @@ type Console struct {
 
 // New returns a console that opens to token. Its work ends with ctx.
 func New(ctx context.Context, window *app.Window, token string) *Console {
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte("the console's cookie"))
-	c := &Console{window: window, token: token, pass: hex.EncodeToString(mac.Sum(nil)), life: ctx, mux: http.NewServeMux()}
-	c.ceremonies.waiting = map[string]*ceremony{}
-	c.standing.read = func() (standing, error) { return c.readStanding(ctx) }
-	c.figures.read = func() (*ship.Figures, error) { return call(ctx, c, app.Figures, app.None{}) }
-	c.runs.read = func() (*govern.Snapshot, error) { return call(ctx, c, app.WatchRuns, 1) }
-	c.loops.read = func() ([]*helm.Listed, error) { return call(ctx, c, app.WatchLoops, app.None{}) }
-	c.newest.read = func() (recall.Answer, error) { return c.search(ctx, "", "") }
-	c.standing.refresh()
+	secret := func(use string) string {
+		mac := hmac.New(sha256.New, []byte(token))
+		mac.Write([]byte("the console's " + use))
+		return hex.EncodeToString(mac.Sum(nil))
+	}
+	c := &Console{window: window, token: token, root: root(Root + secret("folder")[:folderLength] + "/"), pass: secret("cookie"), life: ctx, mux: http.NewServeMux()}
+	c.pages, c.ceremonies.waiting = sync.OnceValue(c.root.templates), map[string]*ceremony{}
+	version := func() (app.Version, error) { return call(ctx, c, app.ReadVersion, app.None{}) }
+	c.standing.read = func() (app.Standing, error) { return c.readStanding(ctx) }
+	c.tasks.version, c.tasks.read = version, func() (taskIndex, error) { return c.readTasks(ctx) }
+	c.figures.version, c.figures.read = version, func() (*ship.Figures, error) { return call(ctx, c, app.Figures, app.None{}) }
+	c.loops.version, c.loops.read = version, func() ([]*helm.Listed, error) { return call(ctx, c, app.WatchLoops, app.None{}) }
+	c.newest.version, c.newest.read = version, func() (recall.Answer, error) { return c.search(ctx, "", "") }
+	// The first reading of these passes over every task, and every row. Their pages report any fault.
+	go func() {
+		_, _ = c.standing.get()
+		_, _ = contained(func() (any, error) { return call(ctx, c, app.WatchRuns, 1) })
+	}()
 	for path, page := range map[string]page{
 		"{$}": c.inbox, "review/{id}": c.review, "board": c.board, "tasks/{id}": c.task, "loops": c.loopList, "loops/{id}": c.loop,
 		"runs": c.runList, "runs/{id}": c.run, "catalog": c.catalog, "catalog/{skill}": c.skill, "credits": c.credits, "fleet": c.fleet,
 		"memory": c.memories, "memory/view": c.memory, "memory/proof/{seq}": c.proof, "figures": c.figurePage, "approvers": c.approvers,
 		"{rest...}": func(*http.Request) (view, error) { return view{}, fault.Input("there is no such page") },
 	} {
-		c.mux.Handle("GET "+Root+path, c.draw(page))
+		c.mux.Handle("GET /"+path, c.draw(page))
 	}
-	c.mux.HandleFunc("GET "+Root+"review/{id}/diff", c.rawDiff)
-	c.mux.HandleFunc("GET "+Root+"logs/{name}", c.rawLog)
-	c.mux.HandleFunc("GET "+Root+"catalog/{skill}/blueprint.svg", c.blueprint)
-	c.mux.HandleFunc("GET "+Root+"next", c.oldest)
-	c.mux.HandleFunc("GET "+Root+"pulse", c.pulse)
-	c.mux.Handle("POST "+Root+"decide", action(c.decide))
-	c.mux.Handle("POST "+Root+"sign", action(c.sign))
-	c.mux.Handle("POST "+Root+"passkeys", action(c.proposePasskey))
+	c.mux.HandleFunc("GET /review/{id}/diff", c.rawDiff)
+	c.mux.HandleFunc("GET /logs/{name}", c.rawLog)
+	c.mux.HandleFunc("GET /catalog/{skill}/blueprint.svg", c.blueprint)
+	c.mux.HandleFunc("GET /next", c.oldest)
+	c.mux.HandleFunc("GET /pulse", c.pulse)
+	c.mux.Handle("POST /decide", action(c.decide))
+	c.mux.Handle("POST /sign", action(c.sign))
+	c.mux.Handle("POST /passkeys", action(c.proposePasskey))
 	return c
 }
 
@@ -108,24 +126,21 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} {
 		w.Header().Set(name, value)
 	}
-	door := r.URL.Path == "/" || r.URL.Path == "/dashboard"
-	cookie, _ := r.Cookie(cookieName(r, "pass")) // nil if there is none
+	page, within := c.root.cut(r.URL.Path)
+	cookie, _ := r.Cookie("steer-pass") // nil if there is none
 	switch {
 	case foreign(r):
 		http.Error(w, "requests from other pages are refused", http.StatusForbidden)
 	case serveStatic(w, r):
 	case r.Method == http.MethodGet && r.URL.Query().Has("token") && c.admits(r.URL.Query().Get("token")):
-		setCookie(w, r, "pass", c.pass)
-		query, to := r.URL.Query(), url.URL{Path: r.URL.Path}
-		if query.Del("token"); door {
-			to.Path = Root
-		}
-		to.RawQuery = query.Encode()
-		http.Redirect(w, r, to.String(), http.StatusSeeOther)
-	case door && !r.URL.Query().Has("token"):
-		c.write(w, r, http.StatusOK, view{Name: "door", Title: "Steersman"})
-	case cookie != nil && hmac.Equal([]byte(cookie.Value), []byte(c.pass)):
-		c.mux.ServeHTTP(w, r)
+		c.setCookie(w, r, "steer-pass", c.pass)
+		query := r.URL.Query()
+		query.Del("token")
+		http.Redirect(w, r, (&url.URL{Path: string(c.root) + page, RawQuery: query.Encode()}).String(), http.StatusSeeOther)
+	case within && cookie != nil && hmac.Equal([]byte(cookie.Value), []byte(c.pass)):
+		http.StripPrefix(strings.TrimSuffix(string(c.root), "/"), c.mux).ServeHTTP(w, r)
+	case !strings.HasPrefix(r.URL.Path, Root) && !r.URL.Query().Has("token"):
+		c.write(w, r, http.StatusOK, view{Name: "locked", Title: "Token needed"})
 	case r.Method == http.MethodGet:
 		c.write(w, r, http.StatusForbidden, view{Name: "locked", Title: "Token needed", Data: r.URL.Query().Has("token")})
 	default:
@@ -150,13 +165,22 @@ func foreign(r *http.Request) bool {
 	return origin != "http://"+r.Host && origin != "https://"+r.Host && (origin != "" || r.Method == http.MethodPost)
 }
 
-// cookieName holds the port, since a browser keeps one set of cookies for all ports.
-func cookieName(r *http.Request, name string) string {
-	return "steer-" + name + "-" + (&url.URL{Host: r.Host}).Port()
+// root is the path of a console's folder, with a slash at each end.
+type root string
+
+// cut returns the page that a path under Root names, and whether the path is in this folder.
+func (at root) cut(path string) (page string, within bool) {
+	if len(path) >= len(at) && hmac.Equal([]byte(path[:len(at)]), []byte(at)) {
+		return path[len(at):], true
+	}
+	if page, ok := strings.CutPrefix(path, Root); ok {
+		return page, false
+	}
+	return "", false
 }
 
-func setCookie(w http.ResponseWriter, r *http.Request, name, value string) {
-	http.SetCookie(w, &http.Cookie{Name: cookieName(r, name), Value: value, Path: Root, HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteStrictMode})
+func (c *Console) setCookie(w http.ResponseWriter, r *http.Request, name, value string) {
+	http.SetCookie(w, &http.Cookie{Name: name, Value: value, Path: string(c.root), HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteStrictMode})
 }
 
 // call runs an operation that signs nothing.

@@ -16,6 +16,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"pgregory.net/rapid"
 
+	"steersman/internal/app"
+	"steersman/internal/ledger"
 	"steersman/internal/text"
 )
 
@@ -76,14 +78,14 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	})
 }
 
-func TestOnlyASlowReadingIsReused(t *testing.T) {
+func TestASlowReadingIsReusedOnlyWhileItsVersionStands(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var state, cost atomic.Int64
+		var state, cost, rows atomic.Int64
 		r := reading[int64]{read: func() (int64, error) {
 			seen := state.Load()
 			time.Sleep(time.Duration(cost.Load()))
 			return seen, nil
-		}}
+		}, version: func() (app.Version, error) { return app.Version{Head: ledger.Head{Size: uint64(rows.Load())}}, nil }}
 		gives := func(now, want int64, why string) {
 			t.Helper()
 			time.Sleep(time.Millisecond)
@@ -92,17 +94,22 @@ func TestOnlyASlowReadingIsReused(t *testing.T) {
 				t.Errorf("%s: got %d, want %d", why, got, want)
 			}
 		}
+		rows.Add(1)
 		gives(1, 1, "the first")
 		cost.Store(int64(time.Second))
 		gives(2, 2, "after a quick one")
 		gives(3, 2, "after a slow one")
-		r.spoil()
-		gives(4, 4, "after the person's own change")
-		time.Sleep(6 * time.Second)
+		rows.Add(1)
+		gives(4, 4, "after a new row")
+		time.Sleep(5 * time.Second)
 		gives(5, 4, "while the next is under way")
-		time.Sleep(2 * time.Second)
-		gives(6, 5, "once that has ended")
-		time.Sleep(2 * staleAfter)
-		gives(7, 7, "long after")
+		synctest.Wait()
+		rows.Add(1)
+		gives(6, 6, "after a row that came while one was under way")
+		time.Sleep(7 * time.Second)
+		gives(7, 7, "a little later")
+		rows.Store(0)
+		gives(8, 8, "with no version")
+		gives(9, 9, "still with none")
 	})
 }

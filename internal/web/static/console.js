@@ -2,7 +2,7 @@
 import { feel, follow, showWaiting } from "./live.js";
 import { all, byId, move, onKey, typed } from "./page.js";
 
-const { page, live } = document.body.dataset;
+const { page, live, root } = document.body.dataset;
 
 let going = false; // g was the last key
 onKey((key) => {
@@ -19,7 +19,12 @@ for (const button of all("[data-opens]")) button.onclick = () => typed(button.da
 
 if (page === "review") await import("./review.js");
 if (page === "approvers") (await import("./passkey.js")).manage();
-if (page === "door") location.replace("/ui/"); // the cookie is sent only there
+// Unlike a cookie, this store belongs to one port. It takes a bookmark on to the console's folder.
+if (root) localStorage.setItem("root", root);
+const known = localStorage.getItem("root");
+if (page === "locked" && known && !location.pathname.startsWith(known) && !new URLSearchParams(location.search).has("token")) {
+  location.replace(known + location.pathname.replace(/^\/(ui\/([0-9a-f]+\/)?|.*)/, "") + location.search);
+}
 if (document.getElementById("waiting")) {
   showWaiting(Number(byId("waiting").textContent));
   if (Number(live)) follow(Number(live));

@@ -76,7 +76,7 @@ export function follow(seconds) {
 export function feel() {
   const { id, seen } = document.getElementById("review")?.dataset ?? {};
   return every(3, async () => {
-    const reply = await fetch(`/ui/pulse?${id && seen ? new URLSearchParams({ id, seen }) : ""}`);
+    const reply = await fetch(`${document.body.dataset.root}pulse?${id && seen ? new URLSearchParams({ id, seen }) : ""}`);
     if (!reply.ok) throw new Error(reply.statusText);
     /** @type {{waiting: number, moved: boolean}} */
     const pulse = await reply.json();

@@ -67,7 +67,7 @@ export async function attempt(work) {
  * @returns {Promise<T>}
  */
 export async function post(path, body) {
-  const reply = await fetch(`/ui/${path}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  const reply = await fetch(`${document.body.dataset.root}${path}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
   const answer = await reply.json();
   if (!reply.ok) throw new Error(answer.next ? `${answer.error}\nNext: ${answer.next}` : answer.error);
   return answer;
