@@ -39,7 +39,7 @@ func TestBrowserTakesTwoApproversInATeamsClone(t *testing.T) {
 
 	// A form stays with its approver when the one above goes.
 	for _, name := range []string{"auditor", "finance"} {
-		other := c.clone()
+		other := c.join(name)
 		other.atTerminal(enrols, "approver", "add", name).exits(3)
 		lead.write("steer.yaml", other.read("steer.yaml"))
 		lead.sign("approve", "policy").exits(0)
@@ -65,7 +65,7 @@ func TestBrowserTakesTwoApproversInATeamsClone(t *testing.T) {
 
 	b.open("").sees("Nothing waits for you")
 	worker.steer("ship", "--agent-cmd", agent, "--reviewer-cmd", `cp review.md "$STEER_OUTPUT"`).exits(3)
-	b.sees(taskID(1)).press("j\r").sees("another clone").sees("The old tenth line is lost").sees("onerror=alert(1)").inspect("team-review")
+	b.sees("waits for gate 1").press("j\r").sees("another clone").sees("The old tenth line is lost").sees("onerror=alert(1)").inspect("team-review")
 	b.eval(`document.getElementById("appraisal").scrollIntoView()`)
 	b.save("code-review")
 	b.press("b").signs("approved (review)").signs("approved (accept)").sees("signature of finance").inspect("team-short")

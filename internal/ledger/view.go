@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -27,6 +28,7 @@ type view struct {
 	packEnd int64       // how much of the pack is indexed
 	signed  *checkpoint // the latest; empty before the first
 	found   []Finding
+	nodes   *sync.Map // the hashes of high nodes that have been worked out, which later views share
 }
 
 // load reads the store as it is now. It goes on from old if there is one, and
@@ -44,6 +46,9 @@ func (s *Store) load(ctx context.Context, old *view) (*view, error) {
 	} else if v.runs = openRuns(s.indexDir(), c.reach()); len(v.runs) > 0 {
 		last := v.runs[len(v.runs)-1]
 		v.tip, v.packEnd = last.Tip, last.PackEnd
+	}
+	if v.nodes == nil {
+		v.nodes = &sync.Map{}
 	}
 	if v.log, err = openSegments(s.dir, s.indexDir(), v.log); err != nil {
 		return nil, err
@@ -161,11 +166,7 @@ func (v *view) hashes(ctx context.Context) tlog.HashReaderFunc {
 		if first := n << level; level < spanLevel {
 			return subtree(leaves[first/spanRows][first%spanRows:][:1<<level]), nil
 		}
-		below, err := v.spanHashes(n<<(level-spanLevel), 1<<(level-spanLevel))
-		if err != nil {
-			return hash, err
-		}
-		return subtree(below), nil
+		return v.highNode(level-spanLevel, n)
 	}
 	return func(indexes []int64) (hashes []tlog.Hash, err error) {
 		hashes = make([]tlog.Hash, len(indexes))
@@ -176,6 +177,28 @@ func (v *view) hashes(ctx context.Context) tlog.HashReaderFunc {
 		}
 		return hashes, err
 	}
+}
+
+// highNode returns the hash of the nth node at that height above the spans.
+func (v *view) highNode(height int, n uint64) (hash tlog.Hash, err error) {
+	const onePass = 3
+	key := tlog.StoredHashIndex(height, int64(n))
+	if known, ok := v.nodes.Load(key); ok {
+		return known.(tlog.Hash), nil
+	}
+	below := make([]tlog.Hash, 2)
+	if height <= onePass {
+		below, err = v.spanHashes(n<<height, 1<<height)
+	} else if below[0], err = v.highNode(height-1, 2*n); err == nil {
+		below[1], err = v.highNode(height-1, 2*n+1)
+	}
+	if err != nil {
+		return hash, err
+	}
+	if hash = subtree(below); height >= onePass {
+		v.nodes.Store(key, hash)
+	}
+	return hash, nil
 }
 
 // spanHashes returns those of count spans in a row, from one pass over the index.

@@ -93,8 +93,16 @@ func (x *files) catchUp(ctx context.Context) error {
 	}
 	var meter *progress.Meter
 	built, next := false, header{Format: format, Knew: head.Size}
-	for _, next.To = range cuts(head.Size) {
-		s := x.load(ctx, next)
+	ends := cuts(head.Size)
+	saved := x.loadRun(ctx, ends)
+	defer func() { release(saved) }()
+	for _, next.To = range ends {
+		var s *segment
+		if len(saved) > 0 {
+			s, saved = saved[0], saved[1:]
+		} else {
+			s = x.load(ctx, next)
+		}
 		if s == nil && next.To-next.From >= worthRows && x.unlock == nil && x.root != nil {
 			if x.unlock, err = x.lock(ctx); err != nil {
 				return err
@@ -102,11 +110,11 @@ func (x *files) catchUp(ctx context.Context) error {
 			s, meter = x.load(ctx, next), progress.Start(ctx, "indexing", head.Size-next.From) // another process may have made it
 		}
 		if s == nil {
-			var saved bool
-			if s, saved, err = x.build(ctx, next, meter); err != nil {
+			var kept bool
+			if s, kept, err = x.build(ctx, next, meter); err != nil {
 				return err
 			}
-			built = built || saved
+			built = built || kept
 		} else if x.mended(ctx, s) {
 			x.segments = append(x.segments, s)
 			return errOutdated
@@ -151,18 +159,54 @@ func (x *files) tidy(unwanted func(name string) bool) {
 
 // load returns the saved segment that want describes, if it is sound and of this very log.
 func (x *files) load(ctx context.Context, want header) *segment {
+	s := x.open(want)
+	if s != nil && !x.ofThisLog(ctx, s) {
+		s.release()
+		return nil
+	}
+	return s
+}
+
+// loadRun loads the saved segments from the first on, as far as they go. Each
+// names the chain hash of the one before, so the log need vouch only for the last.
+func (x *files) loadRun(ctx context.Context, ends []uint64) (run []*segment) {
+	var next header
+	for _, next.To = range ends {
+		s := x.open(next)
+		if s == nil {
+			break
+		}
+		run, next = append(run, s), header{From: s.To, After: s.Chain, First: s.First + s.size()}
+	}
+	if len(run) > 0 && !x.ofThisLog(ctx, run[len(run)-1]) {
+		release(run)
+		return nil
+	}
+	return run
+}
+
+func release(segments []*segment) {
+	for _, s := range segments {
+		s.release()
+	}
+}
+
+func (x *files) open(want header) *segment {
 	if x.root == nil {
 		return nil
 	}
-	data, release := mapFile(x.root, want.name())
+	data, unmap := mapFile(x.root, want.name())
 	if s := parseSegment(data); s != nil && s.name() == want.name() && s.After == want.After && s.First == want.First {
-		if row, err := x.ledger.Row(ctx, s.To); err == nil && row.Chain == s.Chain {
-			s.release = release
-			return s
-		}
+		s.release = unmap
+		return s
 	}
-	release()
+	unmap()
 	return nil
+}
+
+func (x *files) ofThisLog(ctx context.Context, s *segment) bool {
+	row, err := x.ledger.Row(ctx, s.To)
+	return err == nil && row.Chain == s.Chain
 }
 
 // mended reports whether a text that was damaged when s was made can be read now.

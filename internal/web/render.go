@@ -92,7 +92,7 @@ func kindName(kind verdict.Kind) string {
 func eventName(op string) string {
 	return cmp.Or(map[string]string{
 		"workflow_started": "Started", "workflow_phase_complete": "Moved", "work_submitted": "Work submitted", "check_result": "Checked",
-		"task_routed_back": "Routed back", "landing_intended": "Landing", "workflow_complete": "Done", verdict.Op: "Verdict",
+		"work_shared": "Work shared", "task_routed_back": "Routed back", "landing_intended": "Landing", "workflow_complete": "Done", verdict.Op: "Verdict",
 	}[op], words(op))
 }
 
