@@ -70,6 +70,8 @@ func plainly(err error) error {
 	}
 	for _, rewording := range [][2]string{
 		{`field (.*?) not found in type [^;]+`, `unknown setting "$1"`},
+		{`cannot unmarshal !!str`, "cannot unmarshal the text"},
+		{`mapping values are not allowed in this context`, "$0; put a plain space after each key's colon, and quote a value that holds one"},
 		{`cannot unmarshal !!seq`, "cannot unmarshal a list"},
 		{`cannot unmarshal !!map`, "cannot unmarshal a section of keys"},
 		{`cannot unmarshal (?:!!\w+ )?(.*?) into ([^;]+)`, "$1 stands where <$2> belongs"},
