@@ -209,6 +209,9 @@ func (t *till) pay(ctx context.Context, l ledger.Ledger, principal string, p *pa
 	ctx, stream := context.WithoutCancel(ctx), accountStream(principal) // others depend on it
 	err := again(func() error {
 		account, version, unread := ReadAccount(ctx, l, principal)
+		if unread != nil && version == 0 { // the ledger is away, which is no decision on the claim
+			return unread
+		}
 		entries, before := make([]ledger.Entry, 0, len(batch)+1), account.Spent
 		var paid []string
 		for _, p := range batch {
