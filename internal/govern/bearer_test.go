@@ -21,3 +21,11 @@ func FuzzOnlyItsKeyMakesABearer(f *testing.F) {
 		}
 	})
 }
+
+func TestATokenIsNeverTakenForAFlag(t *testing.T) {
+	for range 2000 {
+		if token := NewToken(); token[0] == '-' {
+			t.Fatal(token)
+		}
+	}
+}

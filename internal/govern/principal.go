@@ -61,6 +61,7 @@ func Digest(token string) string {
 func NewToken() string {
 	var b [32]byte
 	_, _ = rand.Read(b[:]) // never fails
+	b[0] &= 0x7f           // or the text could start with a dash, and be taken for a flag
 	return base64.RawURLEncoding.EncodeToString(b[:])
 }
 
