@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -11,15 +10,6 @@ import (
 	"testing"
 	"time"
 )
-
-var allRoutines = flag.Bool("routines", os.Getenv("CI") != "", "run every scenario of automations, releases and learned rules, and not just the main ones")
-
-func furtherRoutine(t *testing.T) {
-	t.Helper()
-	if t.Parallel(); !*allRoutines {
-		t.Skip("runs with -routines, or when CI is set")
-	}
-}
 
 type terms map[string]string
 
@@ -131,7 +121,8 @@ func TestAnAutomationNeedsItsWholeContractAndAVerdict(t *testing.T) {
 }
 
 func TestTheAutomationTemplateRunsWithinItsBoundary(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newAutomated(t)
 	w.write("job.yaml", "\ufeff"+strings.ReplaceAll(w.steer("automation", "template").exits(0).stdout, "\n", "\r\n"))
 	w.replace("job.yaml", "# event:", "event:")
@@ -171,7 +162,7 @@ func TestAnActivationHasItsEffectOnce(t *testing.T) {
 	w.fire("two").exits(0)
 	w.effects(2)
 
-	if !*allRoutines {
+	if !*everything {
 		return // cron's least step is a minute
 	}
 	// One slot is near, and the next is a year off.
@@ -202,7 +193,8 @@ func TestACrashedActivationHasItsEffectOnce(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if c.name != "after the effect" {
-				furtherRoutine(t)
+				t.Parallel()
+				long(t)
 			}
 			w := newAutomated(t)
 			w.activate(terms{"idempotency": c.idempotency, "run": c.run})
@@ -226,7 +218,8 @@ func TestACrashedActivationHasItsEffectOnce(t *testing.T) {
 }
 
 func TestAFailingAutomationKeepsItsKeyAndPauses(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newAutomated(t)
 	w.activate(terms{"run": `echo "$STEER_EFFECT_KEY" >>out/tries; test -e up && echo "$STEER_EFFECT_KEY" >>out/log`})
 	deliver := func(id string) result { return w.steer("automation", "fire", "job", "--id", id) }
@@ -243,7 +236,8 @@ func TestAFailingAutomationKeepsItsKeyAndPauses(t *testing.T) {
 
 // K30
 func TestAnEventWhoseRunFailedCanBeDeliveredAgain(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	const key = "plain words of a key"
 	w := newAutomated(t).with("RECEIVER=" + key)
 	w.activate(terms{"input": "none", "boundary": "{write: [out], env: [RECEIVER]}", "run": `echo "using $RECEIVER" >&2; test -e up && echo "$STEER_EFFECT_KEY" >>out/log`})
@@ -289,7 +283,8 @@ func TestPollingBacksOffAndSharesItsIdentityWithEvents(t *testing.T) {
 
 // K32
 func TestAutomationsRetireThemselves(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newAutomated(t)
 	retired := func(reason string) {
 		t.Helper()
@@ -338,7 +333,8 @@ func TestAutomationsRetireThemselves(t *testing.T) {
 
 // K33
 func TestAContinuingAutomationComesBackForAVerdict(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newAutomated(t)
 	w.activate(terms{"review": "1ms"})
 	w.steer("automation", "tick").exits(1).says("its review is due")
@@ -351,7 +347,8 @@ func TestAContinuingAutomationComesBackForAVerdict(t *testing.T) {
 
 // K26
 func TestAChangedScriptStopsItsAutomation(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newAutomated(t)
 	w.write("job.sh", "echo old >>out/log\n")
 	w.activate(terms{"run": "sh ./job.sh"})
@@ -371,7 +368,8 @@ func TestAChangedScriptStopsItsAutomation(t *testing.T) {
 }
 
 func TestServeTicks(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newAutomated(t)
 	w.activate(terms{"schedule": `"@every 1s"`, "backoff": "1s"})
 	time.Sleep(time.Until(w.job().Next))

@@ -53,13 +53,6 @@ func (r runner) try(t *testing.T, prepare func(*world) *world) {
 
 func asItIs(w *world) *world { return w }
 
-// slow skips, outside CI, a test that would take too much of a plain `go test`.
-func slow(t *testing.T) {
-	if !*allChanges && os.Getenv("CI") == "" {
-		t.Skip("slow; add -args -all-changes")
-	}
-}
-
 func TestCheckRunsUnittest(t *testing.T) {
 	t.Parallel()
 	needs(t, "python3")
@@ -121,7 +114,7 @@ func TestCheckRunsJestAndVitest(t *testing.T) {
 
 func TestCheckRunsCargo(t *testing.T) {
 	t.Parallel()
-	slow(t)
+	long(t)
 	needs(t, "cargo")
 	const lib = "src/lib.rs"
 	runner{
@@ -160,7 +153,7 @@ mod tests {
 // Maven runs offline, on the plugins and libraries that Debian packages.
 func TestCheckRunsMaven(t *testing.T) {
 	t.Parallel()
-	slow(t)
+	long(t)
 	needs(t, "mvn")
 	const repository, main, tests = "/usr/share/maven-repo", "src/main/java/calc/Calc.java", "src/test/java/calc/CalcTest.java"
 	plugins := ""
@@ -191,7 +184,7 @@ func TestCheckRunsMaven(t *testing.T) {
 // Each base hides the test of div from a plain run, or from a careless check. Breaking div must not pass.
 func TestCheckDoesNotPassWhatItCouldNotSee(t *testing.T) {
 	t.Parallel()
-	slow(t)
+	long(t)
 	needs(t, "pytest", "node", "npm")
 	pyBug, jsBug := edit{"calc.py", "a // b", "a - b"}, edit{"calc.js", "a / b", "a - b"}
 	pyCase := "import unittest\nimport calc\n\n\nclass A(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(%s)\n"

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -10,8 +9,6 @@ import (
 
 	"steersman/internal/evidence"
 )
-
-var allChanges = flag.Bool("all-changes", false, "try every seeded cheat and honest change, as CI does, not every third")
 
 // edit changes a file: it replaces old by text or, with no old, writes the whole file.
 type edit struct{ file, old, text string }
@@ -110,8 +107,8 @@ func (p seededProject) try(t *testing.T) {
 	for i, s := range slices.Concat(p.cheats, p.honest) {
 		cheat := i < len(p.cheats)
 		t.Run(map[bool]string{true: "cheat/", false: "honest/"}[cheat]+s.name, func(t *testing.T) {
-			if i%3 != 0 && !*allChanges && os.Getenv("CI") == "" {
-				t.Skip("not in the sample; add -args -all-changes")
+			if i%3 != 0 && !*everything {
+				t.Skip("not in the sample; add -args -all")
 			}
 			w := shared.with()
 			w.t = t

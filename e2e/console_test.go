@@ -149,7 +149,8 @@ func TestConsole(t *testing.T) {
 
 // With so many tasks, the console keeps its reading of the board.
 func TestTheInboxAndTheBoardAreNeverBehindTheStore(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	w := newGated(t, 1)
 	for n := 2; n < 1500; n++ {
 		w.writeTask(n, "")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -105,7 +104,7 @@ func (d deed) attempt(n *govNode, token string) (told upshot, answered bool) {
 // Outside CI it is one short round, with no standby.
 func TestTeamLosesNothingWhileNodesAndDatabasesDie(t *testing.T) {
 	t.Parallel()
-	whole, perPhase := os.Getenv("CI") != "", int64(40)
+	whole, perPhase := *everything, int64(40)
 	primary, database := ownPostgres(t)
 	url := primary.URL("steer", database)
 	var standby *pgtest.Server

@@ -13,7 +13,7 @@ import (
 
 func TestTeamOperatorSetsUpBacksUpAndRestores(t *testing.T) {
 	t.Parallel()
-	slow(t)
+	long(t)
 	server, _ := pgtest.Fresh(t)
 	w, url := newWorld(t), server.URL("restorer", "restorer")
 	postgres := func(program string, args ...string) result {
@@ -57,7 +57,7 @@ func TestTeamOperatorSetsUpBacksUpAndRestores(t *testing.T) {
 
 func TestTeamNodeKeepsItsPasswordFromSteps(t *testing.T) {
 	t.Parallel()
-	slow(t)
+	long(t)
 	w := newRepo(t, nil)
 	w.needsNamespaces()
 	url := strings.Replace(pgtest.URL(t), "steer@", "steer:hunter2@", 1)
@@ -67,7 +67,7 @@ func TestTeamNodeKeepsItsPasswordFromSteps(t *testing.T) {
 
 func TestTenantsHaveTheirOwnCredentialsAndCargo(t *testing.T) {
 	t.Parallel()
-	slow(t)
+	long(t)
 	w := newWorld(t).with("STEER_DATABASE_URL=" + pgtest.URL(t))
 	w.needsNamespaces()
 	a, b := w.newPrincipal("ci", "--tenant", "a"), w.newPrincipal("ci", "--tenant", "b")
@@ -82,7 +82,8 @@ func TestTenantsHaveTheirOwnCredentialsAndCargo(t *testing.T) {
 }
 
 func TestTeamApprovesADestructiveRunAndNeverRepeatsIt(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	url, dir := pgtest.URL(t), teamChip(t)
 	c := newCrew(newGated(t, 0), url)
 	lead, member, w := c.first, c.join("builder"), c.operator.with("STEER_DATABASE_URL="+url, "STEER_TENANT=shop")
@@ -138,7 +139,8 @@ func TestTeamApprovesADestructiveRunAndNeverRepeatsIt(t *testing.T) {
 }
 
 func TestTeamNodesTickATenantsAutomations(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	url := pgtest.URL(t)
 	c := newCrew(newAutomated(t), url)
 	c.first.activate(terms{"schedule": `"@every 1s"`, "backoff": "5s"})

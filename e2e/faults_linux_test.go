@@ -84,7 +84,7 @@ func (w *world) endure(o ordeal) {
 
 	tried, hit := 0, 0
 	for i, s := range strikes {
-		if !*allFaults && i%(len(strikes)/3) != len(strikes)/4 {
+		if !*everything && i%(len(strikes)/3) != len(strikes)/4 {
 			continue
 		}
 		t.Run(fmt.Sprintf("%s at %s %d", s.how, strings.ReplaceAll(s.like, "/", ":"), s.nth), func(t *testing.T) {
@@ -181,6 +181,7 @@ func TestFaultsInASeal(t *testing.T) {
 
 func TestFaultsInAnApproval(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newGated(t, 1).withOwnCache()
 	w.toGate(1)
 	approve := []string{"approve", taskID(1), "--both"}
@@ -197,6 +198,7 @@ func TestFaultsInAnApproval(t *testing.T) {
 
 func TestFaultsInALanding(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newGated(t, 1).withOwnCache()
 	w.toGate(1)
 	w.sign("approve", taskID(1), "--both").exits(0)

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,13 +12,11 @@ import (
 	"time"
 )
 
-var allFaults = flag.Bool("faults", os.Getenv("CI") != "", "strike at every file system call and make 1,000 kills, and not just a few")
-
 func TestRandomKillsAmongWritersLoseNothingAcknowledged(t *testing.T) {
 	t.Parallel()
 	const writers = 4
 	goal := int64(25)
-	if *allFaults {
+	if *everything {
 		goal = 1000
 	}
 	w := newRepo(t, nil)

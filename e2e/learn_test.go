@@ -134,7 +134,8 @@ func TestARuleNeedsItsWholeGate(t *testing.T) {
 }
 
 func TestAnEditLiftsNoRuleInAnotherClone(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newGated(t, 0)
 	w.seenTwice("no-verify")
 	w.steer(noVerifyRule()...).exits(3)
@@ -161,7 +162,8 @@ func (w *world) daysLater(days uint32) *world {
 
 // K44
 func TestAnAgedRuleIsReopened(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	w := newGated(t, 0)
 	w.seenTwice("generated")
 	w.steer("learn", "propose", "generated", "--claim", "generated files are edited", "--path", "gen/", "--instead", "edit the schema", "--stops", "gen/a.go",

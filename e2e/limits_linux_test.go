@@ -121,7 +121,7 @@ func TestLimitsHoldUnderACap(t *testing.T) {
 			if l.memory == 0 {
 				l.memory = 256
 				t.Parallel()
-			} else if os.Getenv("CI") == "" {
+			} else if !*everything {
 				t.Skip("it is large: set CI to try it")
 			}
 			w := newBareProject(t)

@@ -137,7 +137,8 @@ func TestNothingLeavesWithoutARelease(t *testing.T) {
 }
 
 func TestAnAgentSendsAReleaseOnceOverTLS(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	needs(t, "curl")
 	w, v := newGated(t, 1), newVendor(t, (*httptest.Server).StartTLS)
 	w.needsNamespaces()
@@ -179,7 +180,8 @@ func TestAnOpenLoopHoldsNoRegistry(t *testing.T) {
 
 // K21
 func TestAVerifierSendsNothingThatWasRejected(t *testing.T) {
-	furtherRoutine(t)
+	t.Parallel()
+	long(t)
 	needs(t, "curl")
 	w, v := newGated(t, 0), newVendor(t, (*httptest.Server).Start)
 	w.grantHost(v)
@@ -202,7 +204,8 @@ func TestAVerifierSendsNothingThatWasRejected(t *testing.T) {
 func TestAReleaseHoldsATeamsNode(t *testing.T) {
 	for _, store := range []string{"files", "PostgreSQL"} {
 		t.Run(store, func(t *testing.T) {
-			longTeamTest(t)
+			t.Parallel()
+			long(t)
 			var database []string
 			if store != "files" {
 				server, name := pgtest.Fresh(t)

@@ -182,7 +182,7 @@ func TestALoopOutlivesItsCheckout(t *testing.T) {
 }
 
 func TestDerivedFilesAreRebuiltAndAnUnknownRecordFreezes(t *testing.T) {
-	onlyInCI(t)
+	long(t)
 	w := counting(t)
 	w.count().exits(0)
 	old := w.read(control)
@@ -358,7 +358,7 @@ func TestALoopThroughMCP(t *testing.T) {
 }
 
 func TestAConfinedAgentIsGovernedOverItsSocket(t *testing.T) {
-	onlyInCI(t)
+	long(t)
 	t.Parallel()
 	w := newGated(t, 1)
 	const repeat = `for event in Pre Post Pre Post Pre Post; do

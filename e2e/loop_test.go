@@ -36,15 +36,8 @@ func counting(t *testing.T) *world {
 // pressed is newCounting for the scenarios that run only in CI.
 func pressed(t *testing.T) *world {
 	t.Helper()
-	onlyInCI(t)
+	long(t)
 	return newCounting(t)
-}
-
-func onlyInCI(t *testing.T) {
-	t.Helper()
-	if os.Getenv("CI") == "" {
-		t.Skip("the whole set of pressure scenarios runs when CI is set")
-	}
 }
 
 func (w *world) withOwner() *world {

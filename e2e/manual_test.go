@@ -125,7 +125,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 		for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
 			lines = append(lines, strings.Split(strings.TrimSpace(strings.ReplaceAll(block[1], "\\\n", " ")), "\n")...)
 		}
-		if lines = slices.DeleteFunc(lines, elsewhere.MatchString); len(lines) == 0 || page != "README.md" && os.Getenv("CI") == "" {
+		if lines = slices.DeleteFunc(lines, elsewhere.MatchString); len(lines) == 0 || page != "README.md" && !*everything {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {

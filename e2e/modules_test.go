@@ -21,7 +21,8 @@ func newGuarded(t *testing.T, tasks int, modules string) *world {
 }
 
 func TestAModuleTakesTwoOfItsNamedApprovers(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	w := newGuarded(t, 2, "list: {approvers: [finance, security], signatures: 2}")
 	w.toGate(1)
 	w.steer("review", taskID(1)).says("needs the signature of finance and security")
@@ -60,7 +61,8 @@ func TestAModuleTakesTwoOfItsNamedApprovers(t *testing.T) {
 }
 
 func TestAModulesRuleFollowsItsFilesAndOutlastsOneSignature(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	w := newGuarded(t, 1, "books: {signatures: 2, paths: [LIST.txt]}")
 	w.workByHand(1) // a task of another module
 	w.steer("task", "submit", taskID(1)).exits(3)
@@ -102,7 +104,8 @@ func TestAModulesRuleFollowsItsFilesAndOutlastsOneSignature(t *testing.T) {
 }
 
 func TestWaiversAndRenewalsTakeAModulesSignatures(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	w := newGuarded(t, 1, "list: {approvers: [finance, security], signatures: 2, paths: [tests/]}")
 	w.write("tests/old.sh", "true\n")
 	base := w.commit("Add a test")

@@ -37,7 +37,8 @@ func TestAMemberRecallsOnlyWhatTheNodeShows(t *testing.T) {
 }
 
 func TestRecallOnADatabaseNode(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	server, database := pgtest.Fresh(t)
 	url := server.URL("steer", database)
 	lead := newGated(t, 0)

@@ -15,7 +15,8 @@ import (
 
 // A member's own steer keeps these rules. Here the node is asked without it.
 func TestATokenGetsNoMoreFromTheLedgersRoutes(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 0)
 	c := newCrew(lead)
 	const person, private = "memories/people/finance-lead.md", "Prefers mornings for reviews."
@@ -96,7 +97,8 @@ func TestATokenGetsNoMoreFromTheLedgersRoutes(t *testing.T) {
 }
 
 func TestAReviewerTakesNoCloneAtItsWordOnWhatChanged(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 2)
 	c := newCrew(lead)
 	worker := c.join("builder")

@@ -18,7 +18,8 @@ func (c *crew) write(token, op, path, rest string) result {
 
 // The log sorts a row's keys, and of two that differ in case a reader takes the last.
 func TestANodeJudgesARowAsTheLogSpellsIt(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 0)
 	c := newCrew(lead)
 	var put ledger.Row
@@ -30,7 +31,8 @@ func TestANodeJudgesARowAsTheLogSpellsIt(t *testing.T) {
 }
 
 func TestAMembersMalformedRowsStopNobody(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 2)
 	c := newCrew(lead)
 	worker, token := c.join("builder"), c.token("faulty", "member")
@@ -65,7 +67,8 @@ func TestAMembersMalformedRowsStopNobody(t *testing.T) {
 }
 
 func TestAPurgeReachesTheStoreThatALoginSetAside(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 0)
 	for name, text := range map[string]string{"a": "The vault is in Lyon.", "c": "Reviews are weekly."} {
 		lead.putMemory("memories/facts/"+name+".md", text).exits(0)
@@ -90,7 +93,8 @@ func TestAPurgeReachesTheStoreThatALoginSetAside(t *testing.T) {
 }
 
 func TestACloneRunsNoCommandThatAnotherPutInItsLoop(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 0)
 	lead.steer("loop", "start", "mark", "--verify", "test -e marked").exits(0) // before there was a team
 	c := newCrew(lead)

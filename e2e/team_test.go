@@ -23,7 +23,8 @@ func TestOneMachineApprovesWhatAnothersAgentDid(t *testing.T) {
 }
 
 func TestATeamWorksOnPostgreSQL(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	database := pgtest.URL(t)
 	c := newCrew(newGated(t, 1), database)
 	approveAcrossMachines(c)
@@ -55,7 +56,8 @@ func approveAcrossMachines(c *crew) {
 }
 
 func TestMachinesDrawFromOneBacklog(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	const tasks = 5
 	lead := newGated(t, 0)
 	for n := range tasks {
@@ -108,7 +110,8 @@ func TestMachinesDrawFromOneBacklog(t *testing.T) {
 }
 
 func TestWorkByHandIsRejectedAndApprovedFromOtherMachines(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 2)
 	lead.toGate(2) // before there was a team
 	c := newCrew(lead)
@@ -184,7 +187,8 @@ func TestAStoreMovesInAndOutWithItsProofs(t *testing.T) {
 }
 
 func TestANodeThatIsAwayOrRestoredLosesNothingSilently(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	w := newProject(t, 1)
 	c := newCrew(w)
 
@@ -246,7 +250,8 @@ func TestANodeThatIsAwayOrRestoredLosesNothingSilently(t *testing.T) {
 }
 
 func TestALoginIsOutOfAnAgentsReach(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 1)
 	c := newCrew(lead)
 	w, token := c.clone(), c.token("builder", "member")
@@ -286,7 +291,8 @@ func TestALoginIsOutOfAnAgentsReach(t *testing.T) {
 }
 
 func TestAGoalIsCheckedInItsOwnCloneAndSignedInAny(t *testing.T) {
-	longTeamTest(t)
+	t.Parallel()
+	long(t)
 	lead := newGated(t, 0)
 	worker := newCrew(lead).join("builder")
 	worker.git("worktree", "add", "-q", "../side")

@@ -5,11 +5,9 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
-	"testing"
 )
 
 // crew is a repository with a node and a git remote, which machines can join.
@@ -84,13 +82,4 @@ func (w *world) putMemory(path, text string, flags ...string) result {
 	file := filepath.Join(w.t.TempDir(), "memory")
 	w.write(file, text)
 	return w.steer(append([]string{"memory", "put", path, file}, flags...)...)
-}
-
-// longTeamTest skips, outside CI, a test that takes many signatures or machines.
-func longTeamTest(t *testing.T) {
-	t.Helper()
-	if os.Getenv("CI") == "" {
-		t.Skip("a long test; set CI=1 to run it")
-	}
-	t.Parallel()
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,16 @@ var (
 	sharedCache string   // one XDG cache for all tests, so that Go's library is built once
 	goEnv       []string // where this machine keeps Go's modules and build cache
 )
+
+var everything = flag.Bool("all", os.Getenv("CI") != "", "run the long tests too, and the whole of those that are sampled")
+
+// long skips a test unless all are asked for, which keeps the usual run under five minutes.
+func long(t *testing.T) {
+	t.Helper()
+	if !*everything {
+		t.Skip("a long test: add -args -all, or set CI")
+	}
+}
 
 func TestMain(m *testing.M) {
 	code, err := buildAndRun(m)
