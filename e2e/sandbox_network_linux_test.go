@@ -23,6 +23,7 @@ func TestSandboxHasItsOwnLoopback(t *testing.T) {
 		s.obey(refused)
 		s.inside("actor call tcp " + port).exits(0).says("served")
 		s.refuses("actor call tcp " + serve(s.t, "tcp", "127.0.0.1:0"))
+		s.refuses("actor call tcp " + serve(s.t, "tcp", "127.0.0.8"+port[len("127.0.0.1"):]))
 	})
 }
 

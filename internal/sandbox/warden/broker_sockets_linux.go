@@ -95,7 +95,8 @@ func (r *request) mayReach(ip netip.Addr, address []byte) error {
 		r.refuse(netip.AddrPortFrom(ip, port).String())
 		return unix.ENETUNREACH
 	}
-	if slices.Contains(r.Ports, int(port)) {
+	// The rest of 127.0.0.0/8 can have other servers on the same port.
+	if localhost := !ip.Is4() || ip.IsUnspecified() || ip.As4() == [4]byte{127, 0, 0, 1}; localhost && slices.Contains(r.Ports, int(port)) {
 		return nil
 	}
 	listeners := Listeners(int(port))
