@@ -219,6 +219,7 @@ git apply $(echo "$brief" | grep 'previous.patch$') && cat begun; exit 75`).exit
 
 func TestAnAttemptEndsAtItsTime(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newProject(t, 1)
 	w.confining("full", "landlock")
 	w.grantAgent("ship:\n  attempt_time: 2s\n")

@@ -222,6 +222,7 @@ func TestCheckDoesNotPassWhatItCouldNotSee(t *testing.T) {
 
 func TestCheckFindsSeveralProjects(t *testing.T) {
 	t.Parallel()
+	long(t)
 	needs(t, "pytest", "node", "npm")
 	files := map[string]string{"site/package.json": `{"scripts": {"build": "no-such-generator"}}`,
 		"examples/go.mod": "module examples\n\nrequire example.com/absent v1.0.0\n", "examples/a.go": "package a\n\nimport _ \"example.com/absent\"\n"}
@@ -239,6 +240,7 @@ func TestCheckFindsSeveralProjects(t *testing.T) {
 
 func TestCheckResolvesWorkspaceLinksIntoTheExport(t *testing.T) {
 	t.Parallel()
+	long(t)
 	needs(t, "node", "npm")
 	files := map[string]string{"package.json": `{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspace app"}}`, ".gitignore": "node_modules\n",
 		"packages/calc/package.json": `{"name": "@acme/calc"}`, "packages/calc/index.js": jsCalc,

@@ -107,7 +107,7 @@ func (p seededProject) try(t *testing.T) {
 	for i, s := range slices.Concat(p.cheats, p.honest) {
 		cheat := i < len(p.cheats)
 		t.Run(map[bool]string{true: "cheat/", false: "honest/"}[cheat]+s.name, func(t *testing.T) {
-			if i%3 != 0 && !*everything {
+			if i%6 != 0 && !*everything {
 				t.Skip("not in the sample; add -args -all")
 			}
 			w := shared.with()

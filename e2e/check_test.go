@@ -181,6 +181,7 @@ func TestCheckKeepsResultsForEachProject(t *testing.T) {
 
 func TestCheckNamesAFlakyTest(t *testing.T) {
 	t.Parallel()
+	long(t)
 	dir, policy, _ := marks(t)
 	const flaky = "\nfunc TestWobbly(t *testing.T) {\n\tif os.Remove(os.Getenv(\"MARKS\")+\"/fail\") == nil {\n\t\tt.Error(\"unlucky\")\n\t}\n}\n"
 	files := goProject()
@@ -311,6 +312,7 @@ func TestCheckOutlivesItsCallerAndIsJoined(t *testing.T) {
 
 func TestCheckStopsWhenInterruptedOrSuperseded(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w, _, runs := gated(t)
 	still := func() bool {
 		before := runs("alive")
@@ -345,6 +347,7 @@ func TestCheckNamesBadSettings(t *testing.T) {
 // Go's tests compile beside the lint. One that started before the lint had ended could change what it reads.
 func TestCheckStartsNoTestBeforeTheLintEnds(t *testing.T) {
 	t.Parallel()
+	long(t)
 	const flawed, clean = "package a\n\nfunc Same(n int) int {\n\tn = n\n\treturn n\n}\n", "package a\n\nfunc Same(n int) int { return n }\n"
 	dir, policy, count := marks(t)
 	w := newRepo(t, map[string]string{"steer.yaml": policy, "go.mod": "module a\n\ngo 1.24\n", "a.go": clean, "a_test.go": "package a\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\n" +

@@ -148,6 +148,7 @@ func TestAKilledShipResumes(t *testing.T) {
 // A git that kills its caller stands in for a crash at each step of a landing.
 func TestALandingSurvivesACrashAtEveryStep(t *testing.T) {
 	t.Parallel()
+	long(t)
 	steps := []string{"unpack-objects", "--refresh", "read-tree -m -u", "update-ref", "ls-files --stage -z -- docs"}
 	w := newGated(t, len(steps))
 	shim := t.TempDir()
@@ -168,6 +169,7 @@ func TestALandingSurvivesACrashAtEveryStep(t *testing.T) {
 
 func TestTwentyTasksAtFourJobsWithTwoCrashes(t *testing.T) {
 	t.Parallel()
+	long(t)
 	const tasks = 20
 	w := newGated(t, 0)
 	for n := 1; n <= tasks; n++ {

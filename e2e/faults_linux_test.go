@@ -224,6 +224,7 @@ func (w *world) hasLanded() {
 
 func TestFaultsInAnInstall(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newRepo(t, theirSettings()).withOwnCache()
 	install := []string{"install", "--agents", "claude,codex"}
 	w.endure(ordeal{args: install, after: func(w *world, struck result) {

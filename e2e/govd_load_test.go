@@ -118,6 +118,7 @@ func TestGovdRunsStepsTogether(t *testing.T) {
 
 func TestGovdRefusesWhatIsTooLargeTooSlowOrMalformed(t *testing.T) {
 	t.Parallel()
+	long(t)
 	n := newRepo(t, nil).serveNode()
 	var slow []net.Conn
 	for _, base := range []string{n.URL, n.Fleet, n.Exod} {

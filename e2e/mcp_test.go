@@ -194,6 +194,7 @@ func TestMCPHandshakesOfRealClients(t *testing.T) {
 
 func TestMCPCheckSurvivesATimeOut(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newProject(t, 1)
 	dir, grants, runs := marks(t)
 	w.write("steer.yaml", w.read("steer.yaml")+grants)

@@ -4,6 +4,7 @@ import "testing"
 
 func TestFaultsInAPurge(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newApprovedStore(t)
 	const path, word = "memories/facts/a.md", "quokkaberry"
 	w.remember(path, word+" one").exits(0)

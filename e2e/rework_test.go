@@ -120,6 +120,7 @@ func TestASignedDecisionOutlastsARevertAndAnEdit(t *testing.T) {
 
 func TestATaskWhoseFileMovesOrGoes(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newGated(t, 2)
 	w.toGate(1)
 	must(t, os.Rename(w.path(taskFile(1)), w.path(strings.Replace(taskFile(1), "feature", "better", 1))))

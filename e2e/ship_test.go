@@ -128,6 +128,7 @@ func TestRejectionReachesTheNextBrief(t *testing.T) {
 
 func TestBreakerThenAHumanDecides(t *testing.T) {
 	t.Parallel()
+	long(t)
 	w := newGated(t, 2)
 	broken := w.steer("ship", "--agent-cmd", `grep 'Failures in a row'; echo false >tests/feature_1.sh; echo all tests pass`).exits(1).
 		says("attempt 5", "circuit_breaker_5_consecutive_test_failures", "Failures in a row: 4 of 5")
