@@ -123,11 +123,6 @@ func (w *world) endure(o ordeal) {
 	}
 }
 
-// withOwnCache keeps the cache in the world, so that it is struck and put back with the rest.
-func (w *world) withOwnCache() *world {
-	return w.with("XDG_CACHE_HOME=" + filepath.Join(w.home, ".cache"))
-}
-
 // putting checks a put of a second version of one memory, beside another that must stay.
 func putting(w *world) ordeal {
 	w.write("new.txt", "second")

@@ -116,6 +116,11 @@ func (w *world) with(env ...string) *world {
 	return &other
 }
 
+// withOwnCache keeps the cache in the world, where a test can see it and put it back.
+func (w *world) withOwnCache() *world {
+	return w.with("XDG_CACHE_HOME=" + filepath.Join(w.home, ".cache"))
+}
+
 func (w *world) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name
