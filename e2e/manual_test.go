@@ -92,7 +92,8 @@ var elsewhere = regexp.MustCompile(`^(go|npx|claude|curl|docker|pg_\w+|psql) |--
 var standIns = strings.NewReplacer(
 	"--agent claude --out threats.md", "--agent-cmd 'steer skill show threat-model --example >$STEER_OUTPUT' --out again.md",
 	"--agent claude", "--agent-cmd 'sh add.sh'", "--agent-cmd CMD", "--agent-cmd 'sh add.sh'", " --review FILE", "",
-	"approver add NAME", "approver add mai", "-I NAME", "-I mai", "review ID", "review calc-1", "origin/main", "base", "show NAME", "show sleep",
+	"approver add NAME", "approver add mai", "-I NAME", "-I mai", "review ID", "review calc-1", "origin/main", "base", "show NAME", "show no-verify",
+	"go test ./parser", "test -s parser/dates", `claude -p "Do what steer loop brief says."`, "sh -c 'echo ISO >parser/dates'",
 	"purge-…", `$(steer review --json | grep -o 'purge-[0-9a-f]*' | head -1)`,
 )
 
@@ -106,16 +107,21 @@ var before = map[string]string{
 	"docs/gates.md":           newTask + "git add -A; git commit -qm Task",
 	"docs/trust.md":           newTask + "git add -A; git commit -qm Task; steer ship --agent-cmd 'sh add.sh'; cp docs/tasks/calc/*.receipt.json receipt.json",
 	"docs/import.md":          `mkdir -p backlog/tasks; printf -- '---\nid: task-1\ntitle: Old\nstatus: Done\n---\n' >backlog/tasks/task-1.md`,
-	"docs/learning.md":        "steer learn observe sleep --in calc-1 --what 'a test sleeps'",
+	"docs/learning.md":        "steer learn observe no-verify --in calc-1 --what 'it skipped the hook' --severe",
+	"docs/loops-children.md":  "mkdir parser; touch parser/dates; steer loop start 'Read all formats' --verify 'test -s parser/times'",
 	"docs/memory-access.md":   "echo 'Pays late.' | steer memory put memories/facts/customer.md -",
 	"docs/memory-transfer.md": "steer memory export memory.zip",
 	"docs/recall.md":          "echo 'Prices are kept in cents.' | steer memory put memories/decisions/cents.md -",
 	"docs/releases.md":        "echo '{}' >report.json; steer loop start 'Report the crash' --verify 'test -f sent'",
-	"docs/skills.md":          "steer skill show threat-model --example >threats.md; steer skill show vietnam-vat-invoice --example >sale.json",
+	"docs/skills.md":          "steer skill show threat-model --example >threats.md; cp .cyberos/cuo/skills/vietnam-vat-invoice-author/references/input.json sale.json",
 }
 
 // between holds what the reader does after a command of the manual.
-var between = map[string]string{"steer task start calc-1": "sh add.sh", "steer task audit calc-1": "git add -A; git commit -qm Task; git tag -f base"}
+var between = map[string]string{
+	"steer task start calc-1": "sh add.sh",
+	"steer task audit calc-1": "git add -A; git commit -qm Task; git tag -f base",
+	`steer loop start "make the parser accept dates" --verify "go test ./parser"`: "mkdir parser; echo ISO >parser/dates",
+}
 
 func TestTheManualsCommandsRun(t *testing.T) {
 	t.Parallel()
