@@ -29,9 +29,6 @@ func newBench() *bench {
 	root, err := os.MkdirTemp("", "steer-bench-")
 	must(err)
 	b := &bench{root: root}
-	b.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.folder("home")}
-	b.write(filepath.Join(root, "home", ".gitconfig"),
-		"[user]\nname = Bench\nemail = bench@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
 
 	// The linker's own output file starts up to 1 ms more slowly than a copy.
 	built := filepath.Join(root, "built")
@@ -42,6 +39,17 @@ func newBench() *bench {
 	must(err)
 	b.steer = filepath.Join(b.folder("bin"), "steer")
 	must(os.WriteFile(b.steer, program, 0o755))
+	return b
+}
+
+// anew gives a suite folders and a home of its own.
+func (b *bench) anew() *bench {
+	root, err := os.MkdirTemp(filepath.Dir(filepath.Dir(b.steer)), "")
+	must(err)
+	b = &bench{root: root, steer: b.steer, rows: b.rows}
+	b.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.folder("home")}
+	b.write(filepath.Join(root, "home", ".gitconfig"),
+		"[user]\nname = Bench\nemail = bench@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
 	return b
 }
 

@@ -36,9 +36,10 @@ func main() {
 
 func runAll(names []string) bool {
 	b := newBench()
-	defer os.RemoveAll(b.root)
+	defer os.RemoveAll(b.root) // the first, which holds the others
 	for _, name := range names {
 		log.Printf("measuring %s", name)
+		b = b.anew()
 		suites[name](b)
 	}
 	ok := true

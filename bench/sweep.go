@@ -92,7 +92,7 @@ func (b *bench) sweep() {
 	lines := strings.Split(strings.TrimSpace(sweepScript), "\n")
 	var rivals []func(int) time.Duration
 	for _, tasks := range []int{200, 2000} {
-		send, stop := b.waysIn(b.watched("TASK-GATE-001", tasks, 1), tasks)
+		send, stop := b.waysIn(b.watched("TASK-GATE-001", tasks, tasks), tasks)
 		defer stop()
 		for _, line := range lines {
 			rivals = append(rivals, func(round int) time.Duration {
