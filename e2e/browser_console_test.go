@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/performance"
@@ -145,6 +147,7 @@ func TestBrowserSignsEveryKind(t *testing.T) {
 	w.steer("memory", "put", "memories/facts/note.md", w.home+"/note.md").exits(0)
 	w.steer("memory", "purge", "memories/facts/note.md", "--reason", "it was asked for").exits(3)
 	w.write("steer.yaml", w.read("steer.yaml")+"verify:\n  other_changes: fail\n")
+	must(t, os.Chtimes(w.path("steer.yaml"), time.Time{}, time.Now())) // the kernel dates a write up to a tick early, and so before the purge
 
 	b.open("next").sees("the list is too short").press("a").signs("approved (override)").at("#onward").press("\r")
 	b.sees("memories/facts/note.md").press("a").signs("approved (purge)").at("#onward").press("\r")
