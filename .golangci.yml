@@ -26,7 +26,7 @@ linters:
             steersman/internal/evidence, steersman/internal/rubric, steersman/internal/vietnam, steersman/internal/matter,
             steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox,
             steersman/internal/verdict, steersman/internal/git, steersman/internal/fault, steersman/internal/disk,
-            steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
+            steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress, steersman/internal/batch]
         drivers:
           list-mode: lax
           files: ["**/internal/{ship,helm,team,verify,install,fleet,cluster,pipeline,demo}/**"]
@@ -42,7 +42,7 @@ linters:
             steersman/internal/rubric, steersman/internal/vietnam, steersman/internal/matter, steersman/internal/constraint,
             steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict,
             steersman/internal/git, steersman/internal/fault, steersman/internal/disk, steersman/internal/text,
-            steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
+            steersman/internal/home, steersman/internal/secret, steersman/internal/progress, steersman/internal/batch]
         nouns:
           list-mode: lax
           files: ["**/internal/{task,receipt,tracker,guard,govern,skill,recall,automation,release,learn}/**"]
@@ -56,7 +56,7 @@ linters:
             steersman/internal/vietnam, steersman/internal/matter, steersman/internal/constraint, steersman/internal/ledger,
             steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict, steersman/internal/git,
             steersman/internal/fault, steersman/internal/disk, steersman/internal/text, steersman/internal/home,
-            steersman/internal/secret, steersman/internal/progress]
+            steersman/internal/secret, steersman/internal/progress, steersman/internal/batch]
         engines:
           list-mode: lax
           files: ["**/internal/{loop,check,memory,agent,chip,perk,exod}/**"]
@@ -67,7 +67,7 @@ linters:
             steersman/internal/evidence, steersman/internal/rubric, steersman/internal/vietnam, steersman/internal/matter,
             steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox,
             steersman/internal/verdict, steersman/internal/git, steersman/internal/fault, steersman/internal/disk,
-            steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
+            steersman/internal/text, steersman/internal/home, steersman/internal/secret, steersman/internal/progress, steersman/internal/batch]
         rules:
           list-mode: lax
           files: ["**/internal/{policy,evidence,rubric,vietnam,matter,constraint}/**"]
@@ -77,7 +77,7 @@ linters:
             steersman/internal/matter, steersman/internal/constraint, steersman/internal/ledger, steersman/internal/postgres,
             steersman/internal/sandbox, steersman/internal/verdict, steersman/internal/git, steersman/internal/fault,
             steersman/internal/disk, steersman/internal/text, steersman/internal/home, steersman/internal/secret,
-            steersman/internal/progress]
+            steersman/internal/progress, steersman/internal/batch]
         foundations:
           list-mode: lax
           files: ["**/internal/{ledger,postgres,sandbox,verdict,git}/**"]
@@ -85,14 +85,14 @@ linters:
           allow: [
             steersman/internal/ledger, steersman/internal/postgres, steersman/internal/sandbox, steersman/internal/verdict,
             steersman/internal/git, steersman/internal/fault, steersman/internal/disk, steersman/internal/text,
-            steersman/internal/home, steersman/internal/secret, steersman/internal/progress]
+            steersman/internal/home, steersman/internal/secret, steersman/internal/progress, steersman/internal/batch]
         plumbing:
           list-mode: lax
-          files: ["**/internal/{fault,disk,text,home,secret,progress}/**"]
+          files: ["**/internal/{fault,disk,text,home,secret,progress,batch}/**"]
           deny: *higher
           allow: [
             steersman/internal/fault, steersman/internal/disk, steersman/internal/text, steersman/internal/home,
-            steersman/internal/secret, steersman/internal/progress]
+            steersman/internal/secret, steersman/internal/progress, steersman/internal/batch]
         processes:
           list-mode: lax
           files: ["**/internal/**", "!**/internal/sandbox/**", "!**/internal/git/**", "!**/pgtest/**", "!$test"]

@@ -81,7 +81,9 @@ func (c *Chip) Resolve(skill, perk string) (*Skill, *Perk, *Problem) {
 // contract is an unknown_var_key.
 func (s *Skill) Check(p *Perk, keys []string) (problems []Problem) {
 	var bad, secret, unknown []string
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+	keys = slices.Clone(keys)
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
 		_, declared := p.Contract.Inputs[key]
 		switch {
 		case !ValidKey(key):
@@ -92,7 +94,7 @@ func (s *Skill) Check(p *Perk, keys []string) (problems []Problem) {
 			unknown = append(unknown, key)
 		}
 	}
-	required, optional := p.Contract.Keys()
+	required, optional := p.required, p.optional
 	if bad != nil {
 		problems = append(problems, Problem{"bad_var_key", bad, "a key is made of letters, digits and _, and starts with no digit"})
 	}

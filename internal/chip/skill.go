@@ -2,11 +2,13 @@ package chip
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // The files of a skill and of a perk.
@@ -53,8 +55,13 @@ type Perk struct {
 	Err         error // why its contract or manifesto cannot be read
 	PlanErr     error // why its steps cannot be run
 
-	src Files
+	src                Files
+	required, optional []string // its contract's keys
+	planJSON           func() ([]byte, error)
 }
+
+// PlanJSON returns the plan's encoding, which must not be changed.
+func (p *Perk) PlanJSON() ([]byte, error) { return p.planJSON() }
 
 type perkList struct {
 	Skill string       `json:"skill"`
@@ -144,7 +151,8 @@ func (s *Skill) parsePerk(entry perkListed) *Perk {
 		}
 	}
 	p.Plan.Wrapper = wrapper(p.Plan.Sequence, p.Contract.Checks.OutputExists)
-	p.PlanSHA = p.Plan.SHA()
+	p.PlanSHA, p.planJSON = p.Plan.SHA(), sync.OnceValues(func() ([]byte, error) { return json.Marshal(p.Plan) })
+	p.required, p.optional = p.Contract.Keys()
 	return p
 }
 

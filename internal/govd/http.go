@@ -26,9 +26,13 @@ import (
 
 type object = map[string]any
 
-func reply(w http.ResponseWriter, status int, body any) {
+func begin(w http.ResponseWriter, status int) {
 	w.Header()["Content-Type"] = []string{"application/json"}
 	w.WriteHeader(status)
+}
+
+func reply(w http.ResponseWriter, status int, body any) {
+	begin(w, status)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(body) // the caller has gone
@@ -204,7 +208,8 @@ func (s *server) govern(w http.ResponseWriter, r *http.Request) {
 	case govern.PushBack:
 		status = http.StatusConflict
 	}
-	reply(w, status, v)
+	begin(w, status)
+	_ = v.Send(w) // the caller has gone
 }
 
 // exodAddress is where the sender of a request finds this node's exod.

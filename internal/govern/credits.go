@@ -6,11 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"steersman/internal/batch"
 	"steersman/internal/chip"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
@@ -149,64 +150,41 @@ func (t TopUp) Apply(ctx context.Context, l ledger.Ledger, actor string) (a Acco
 // being written go in the next append together, so an account is not held to
 // one payment for each sync. The ledger, not the till, is what prevents overspending.
 type till struct {
-	turn  sync.Mutex
-	mu    sync.Mutex
-	queue []*payment
-	// The payers of one append often come straight back, so the next waits for
-	// as many, but only until a deadline.
-	awaited  int
-	deadline time.Time
-	full     chan struct{}
+	ledger    ledger.Ledger
+	principal string
+	queue     batch.Queue[*payment]
 }
 
-// gather returns the payments for the next append. Its caller has the turn.
-func (t *till) gather() (batch []*payment) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if patience := time.Until(t.deadline); patience > 0 && len(t.queue) < t.awaited {
-		full := make(chan struct{})
-		t.full = full
-		t.mu.Unlock()
-		select {
-		case <-full:
-		case <-time.After(patience):
-		}
-		t.mu.Lock()
-	}
-	batch, t.queue, t.full = t.queue, nil, nil
-	return batch
+func newTill(l ledger.Ledger, principal string) *till {
+	t := &till{ledger: l, principal: principal}
+	t.queue.Serve = t.settle
+	return t
 }
 
 type payment struct {
+	batch.Call
 	price Amount
 	what  string
 	// rows returns what to append with the debit or, given a problem, in its place. It may be called again.
 	rows func(*Problem) []ledger.Entry
-
-	wake chan struct{}
 	err  error
 }
 
 // pay returns once the debit and its rows are on disk, or the rows of a refusal.
-func (t *till) pay(ctx context.Context, l ledger.Ledger, principal string, p *payment) error {
-	p.wake = make(chan struct{})
-	t.mu.Lock()
-	t.queue = append(t.queue, p)
-	first := len(t.queue) == 1
-	if t.full != nil && len(t.queue) == t.awaited {
-		close(t.full)
+func (t *till) pay(ctx context.Context, p *payment) error {
+	if err := t.queue.Do(ctx, p); err != nil {
+		return err
 	}
-	t.mu.Unlock()
-	if !first {
-		<-p.wake
-		return p.err
-	}
-	t.turn.Lock()
-	defer t.turn.Unlock()
-	batch := t.gather()
-	began := time.Now()
+	return p.err
+}
 
-	ctx, stream := context.WithoutCancel(ctx), accountStream(principal) // others depend on it
+// settle appends the payments that wait. No caller can cancel that, since others depend on it.
+func (t *till) settle(*payment) {
+	batch, began := t.queue.Take(nil), time.Now()
+	if len(batch) == 0 {
+		return
+	}
+	ctx, l, principal, stream := context.Background(), t.ledger, t.principal, accountStream(t.principal)
 	err := again(func() error {
 		account, version, unread := ReadAccount(ctx, l, principal)
 		if unread != nil && version == 0 { // the ledger is away, which is no decision on the claim
@@ -233,14 +211,12 @@ func (t *till) pay(ctx context.Context, l ledger.Ledger, principal string, p *pa
 		_, err := l.Append(ctx, expect, entries...)
 		return err
 	})
-	t.mu.Lock()
-	t.awaited, t.deadline = len(t.queue)+len(batch), time.Now().Add(time.Since(began))
-	t.mu.Unlock()
 	for _, p := range batch {
 		p.err = err
-		close(p.wake)
 	}
-	return err
+	if took := time.Since(began); t.queue.Answer(batch) {
+		t.queue.Gather(math.MaxInt, took)
+	}
 }
 
 // Prices maps skill/perk, a skill, a namespace or "_default" to the price of a claim.

@@ -22,7 +22,7 @@ func (backSoon) Append(context.Context, ledger.Expect, ...ledger.Entry) ([]ledge
 }
 
 func TestAnOutageRejectsNoClaim(t *testing.T) {
-	err := new(till).pay(t.Context(), backSoon{}, "ci", &payment{price: 1, rows: func(p *Problem) []ledger.Entry {
+	err := newTill(backSoon{}, "ci").pay(t.Context(), &payment{price: 1, rows: func(p *Problem) []ledger.Entry {
 		t.Errorf("it was decided, with the problem %v", p)
 		return nil
 	}})

@@ -147,7 +147,7 @@ func (n *Node) Claim(ctx context.Context, p *Principal, c Claim) (*Verdict, erro
 	if v.Decision != Allow {
 		return v, n.recordFor(ctx, p, v.row(p, c, nil))
 	}
-	v.Plan, v.Token, v.Mode = &perk.Plan, Qualify(n.Tenant, NewToken()), cmp.Or(p.ExecMode, n.Mode, Delegated)
+	v.perk, v.Plan, v.Token, v.Mode = perk, &perk.Plan, Qualify(n.Tenant, NewToken()), cmp.Or(p.ExecMode, n.Mode, Delegated)
 	if n.native(skill) != nil {
 		v.Mode = Delegated
 	}
@@ -192,7 +192,7 @@ func (n *Node) charge(ctx context.Context, p *Principal, c Claim, perk *chip.Per
 	if err != nil {
 		err = n.record(ctx, rows(&Problem{ID: "registry_error", Detail: "credit_price: " + err.Error()})...)
 	} else {
-		err = n.till(p.Name).pay(ctx, n.Ledger, p.Name, &payment{price: price, what: allowed.Run, rows: rows})
+		err = n.till(p.Name).pay(ctx, &payment{price: price, what: allowed.Run, rows: rows})
 	}
 	return v, err
 }
@@ -200,7 +200,7 @@ func (n *Node) charge(ctx context.Context, p *Principal, c Claim, perk *chip.Per
 func (n *Node) till(principal string) *till {
 	t, ok := n.tills.Load(principal)
 	if !ok {
-		t, _ = n.tills.LoadOrStore(principal, new(till))
+		t, _ = n.tills.LoadOrStore(principal, newTill(n.Ledger, principal))
 	}
 	return t.(*till)
 }
@@ -208,7 +208,7 @@ func (n *Node) till(principal string) *till {
 // Transfer moves credits out of an account, for a child node to spend.
 func (n *Node) Transfer(ctx context.Context, principal string, credits Amount, to string) error {
 	var refused *Problem
-	err := n.till(principal).pay(ctx, n.Ledger, principal, &payment{price: credits, what: to, rows: func(p *Problem) []ledger.Entry {
+	err := n.till(principal).pay(ctx, &payment{price: credits, what: to, rows: func(p *Problem) []ledger.Entry {
 		refused = p
 		return nil
 	}})

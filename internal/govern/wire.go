@@ -2,6 +2,8 @@ package govern
 
 import (
 	"encoding/json"
+	"io"
+	"net"
 	"slices"
 	"strings"
 
@@ -41,7 +43,9 @@ func (c *Claim) normalize() error {
 	for key := range c.Vars {
 		c.Keys = append(c.Keys, key)
 	}
-	c.Keys = slices.Compact(slices.Sorted(slices.Values(c.Keys)))
+	c.Keys = slices.Clone(c.Keys)
+	slices.Sort(c.Keys)
+	c.Keys = slices.Compact(c.Keys)
 	long := func(s string) bool { return len(s) > maxName }
 	if len(c.Keys) > maxKeys || slices.ContainsFunc(c.Keys, long) || long(c.Skill) || long(c.Perk) || long(c.Cargo) {
 		return fault.Input("a claim holds at most %d keys, and no name longer than %d bytes", maxKeys, maxName)
@@ -96,6 +100,28 @@ type Verdict struct {
 	AnyExod bool `json:"any_exod,omitempty"`
 
 	home string
+	perk *chip.Perk // whose plan it has
+}
+
+// Send writes it as a line of JSON. Most of that is the plan, which is encoded
+// once for all of a perk's claims.
+func (v Verdict) Send(w io.Writer) error {
+	hasPlan := v.Plan != nil
+	v.Plan = nil
+	rest, err := json.Marshal(&v)
+	if err != nil {
+		return err
+	}
+	parts := [][]byte{rest, []byte("\n")}
+	if hasPlan {
+		plan, err := v.perk.PlanJSON()
+		if err != nil {
+			return err
+		}
+		parts = [][]byte{rest[:len(rest)-1], []byte(`,"plan":`), plan, []byte("}\n")}
+	}
+	_, err = (*net.Buffers)(&parts).WriteTo(w)
+	return err
 }
 
 // Message is one frame on the oversight socket, in either direction.

@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
+	"steersman/internal/batch"
 	"steersman/internal/fault"
 )
 
@@ -22,24 +23,23 @@ const linger = 2 * time.Millisecond
 
 // request is one call of Append, waiting for its commit.
 type request struct {
+	batch.Call
 	ctx    context.Context
 	expect Expect
 	drafts []draft
-	taken  atomic.Bool // by the committer, or by a caller that gave up
 	rows   []Row
 	err    error
-	done   chan struct{}
 }
 
 func newRequest(ctx context.Context, expect Expect, entries []Entry) (*request, error) {
-	r := &request{ctx: ctx, expect: expect, drafts: make([]draft, len(entries)), done: make(chan struct{})}
+	r := &request{ctx: ctx, expect: expect, drafts: make([]draft, len(entries))}
 	for i, e := range entries {
 		var err error
 		if r.drafts[i], err = newDraft(e); err != nil {
 			return nil, err
 		}
 	}
-	return r, ctx.Err()
+	return r, nil
 }
 
 // shared reports whether the request has the size of several callers' rows.
@@ -56,49 +56,18 @@ func (s *Store) Append(ctx context.Context, expect Expect, entries ...Entry) ([]
 }
 
 func (s *Store) submit(r *request) ([]Row, error) {
-	s.mu.Lock()
-	if s.closed.Load() {
-		s.mu.Unlock()
-		return nil, errClosed
-	}
-	if s.queue = append(s.queue, r); !s.committing {
-		s.committing = true
-		s.background.Go(s.commitQueue)
-	}
-	if len(s.queue) == s.awaited {
-		s.awaited = 0
-		close(s.full)
-	}
-	s.mu.Unlock()
-
-	select {
-	case <-r.done:
-	case <-r.ctx.Done():
-		if !r.taken.Swap(true) {
-			return nil, r.ctx.Err()
-		}
-		<-r.done
+	if err := s.queue.Do(r.ctx, r); err != nil {
+		return nil, err
 	}
 	return r.rows, r.err
 }
 
-// commitQueue runs for as long as requests wait.
-func (s *Store) commitQueue() {
-	for {
-		s.mu.Lock()
-		s.queue = slices.DeleteFunc(s.queue, func(r *request) bool { return r.taken.Load() })
-		if s.committing = len(s.queue) > 0; !s.committing {
-			s.mu.Unlock()
-			return
-		}
-		ctx := s.queue[0].ctx
-		s.mu.Unlock()
-
-		if err := s.tenure(ctx); err != nil && ctx.Err() == nil {
-			finish(s.take(), err)
-		} else if err != nil {
-			runtime.Gosched() // its caller is about to give up
-		}
+// serve waits for the lock for as long as the oldest request does.
+func (s *Store) serve(oldest *request) {
+	if err := s.tenure(oldest.ctx); err != nil && oldest.ctx.Err() == nil {
+		s.answer(s.queue.Take(nil), err)
+	} else if err != nil {
+		runtime.Gosched() // its caller is about to give up
 	}
 }
 
@@ -117,13 +86,17 @@ func (s *Store) tenure(ctx context.Context) error {
 	}
 	start, overdue := time.Now(), false
 	busy := start.Sub(s.rested) < linger
-	for batch := s.take(); len(batch) > 0; batch = s.take() {
+	for batch := s.queue.Take(nil); len(batch) > 0; batch = s.queue.Take(nil) {
 		began := time.Now()
 		err := w.commit(batch)
 		if purge := slices.IndexFunc(batch, (*request).purges); err == nil && purge >= 0 {
 			w.finishPurges(batch[purge].ctx, batch)
 		}
-		s.answer(batch, err, time.Since(began)/2, busy)
+		if took := time.Since(began); s.answer(batch, err) {
+			s.queue.Gather(math.MaxInt, took/2)
+		} else if busy && batch[0].shared() {
+			s.queue.Gather(1, linger)
+		}
 		if overdue = time.Since(start) > maxTenure; w.failed || overdue {
 			break
 		}
@@ -160,43 +133,14 @@ func (w *writer) finishPurges(ctx context.Context, batch []*request) {
 	}
 }
 
-// answer finishes a batch. Its callers often come straight back, so it waits a
-// little for them: one sync for everyone is quicker than two for half each.
-func (s *Store) answer(batch []*request, err error, patience time.Duration, busy bool) {
-	full := make(chan struct{})
-	s.mu.Lock()
-	s.awaited, s.full = len(s.queue)+len(batch), full
-	alone := s.awaited == 1
-	s.mu.Unlock()
-	finish(batch, err)
-	if alone {
-		patience = linger
-	}
-	if !alone || busy && batch[0].shared() {
-		select {
-		case <-full:
-		case <-s.closing:
-		case <-time.After(patience):
-		}
-	}
-}
-
-// take empties the queue.
-func (s *Store) take() []*request {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	batch := s.queue
-	s.queue = nil
-	return slices.DeleteFunc(batch, func(r *request) bool { return r.taken.Swap(true) })
-}
-
-func finish(batch []*request, err error) {
+// answer finishes a batch, and reports whether the store has several callers.
+func (s *Store) answer(batch []*request, err error) (several bool) {
 	for _, r := range batch {
 		if err != nil {
 			r.rows, r.err = nil, err
 		}
-		close(r.done)
 	}
+	return s.queue.Answer(batch)
 }
 
 // plan is what a batch adds to the store, and the store that results.

@@ -116,7 +116,7 @@ func leafDraft(leaf Leaf) (d draft, err error) {
 
 // Extend implements Mirror.
 func (s *Store) Extend(ctx context.Context, leaves ...Leaf) (err error) {
-	r := &request{ctx: ctx, drafts: make([]draft, len(leaves)), done: make(chan struct{})}
+	r := &request{ctx: ctx, drafts: make([]draft, len(leaves))}
 	for i, leaf := range leaves {
 		if r.drafts[i], err = leafDraft(leaf); err != nil {
 			return err

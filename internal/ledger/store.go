@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"steersman/internal/batch"
 	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/home"
@@ -45,12 +46,10 @@ type Store struct {
 	closing   chan struct{}
 	stamp     atomic.Pointer[digest] // the files as this Store last left them
 
+	queue  batch.Queue[*request]
+	rested time.Time // when the last tenure ended; only the committer uses it
+
 	mu         sync.Mutex // guards the rest
-	queue      []*request
-	awaited    int // when the queue is this long, full is closed
-	full       chan struct{}
-	committing bool
-	rested     time.Time // when the last tenure ended; only the committer uses it
 	copying    bool
 	copyAgain  bool
 	lateErr    error // of work that followed an acknowledgement
@@ -71,7 +70,7 @@ func newStore(dir string) (*Store, error) {
 	// A store is known by its place, so that its copies can go their own ways.
 	sum := sha256.Sum256([]byte(s.dir))
 	s.name = hex.EncodeToString(sum[:12])
-	s.cache = CacheDir(s)
+	s.cache, s.queue.Serve = CacheDir(s), s.serve
 	return s, nil
 }
 
@@ -243,12 +242,11 @@ func (s *Store) Salvage(ctx context.Context) error {
 
 // Close implements Ledger.
 func (s *Store) Close() error {
-	s.mu.Lock()
 	was := s.closed.Swap(true)
-	s.mu.Unlock()
 	if !was {
 		close(s.closing)
 	}
+	s.queue.Close(errClosed)
 	s.background.Wait()
 	if v := s.view.Load(); v != nil && !was {
 		if last := *v; damage(v.found, Mendable) == nil && s.saveIndex(&last, tailAtRest) != nil {

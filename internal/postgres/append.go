@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"steersman/internal/batch"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 )
@@ -26,12 +27,11 @@ type Stats struct {
 
 // request is one call of Append or Extend, waiting for its commit.
 type request struct {
+	batch.Call
 	expect ledger.Expect
 	drafts []ledger.Draft
-	taken  atomic.Bool // by the committer, or by a caller that gave up
 	rows   []ledger.Row
 	err    error
-	done   chan struct{}
 }
 
 // Append implements ledger.Ledger. Calls that wait together are committed
@@ -47,7 +47,7 @@ func (l *Ledger) Extend(ctx context.Context, leaves ...ledger.Leaf) error {
 }
 
 func submit[T any](ctx context.Context, l *Ledger, expect ledger.Expect, items []T, draft func(T) (ledger.Draft, error)) (_ []ledger.Row, err error) {
-	r := &request{expect: expect, drafts: make([]ledger.Draft, len(items)), done: make(chan struct{})}
+	r := &request{expect: expect, drafts: make([]ledger.Draft, len(items))}
 	for i, item := range items {
 		if r.drafts[i], err = draft(item); err != nil {
 			return nil, err
@@ -58,78 +58,38 @@ func submit[T any](ctx context.Context, l *Ledger, expect ledger.Expect, items [
 			}
 		}
 	}
-	if err := ctx.Err(); err != nil {
+	if err := l.queue.Do(ctx, r); err != nil {
 		return nil, err
-	}
-	l.mu.Lock()
-	if l.queue = append(l.queue, r); !l.committing {
-		l.committing = true
-		l.committer.Go(l.commitQueue)
-	}
-	if len(l.queue) == l.awaited {
-		l.awaited = 0
-		close(l.full)
-	}
-	l.mu.Unlock()
-	select {
-	case <-r.done:
-	case <-ctx.Done():
-		if !r.taken.Swap(true) {
-			return nil, ctx.Err()
-		}
-		<-r.done
 	}
 	return r.rows, r.err
 }
 
-// take returns the next batch. If there is none, the committer's turn is over.
-func (l *Ledger) take() (batch []*request) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for size := 0; len(l.queue) > 0 && size < maxBatch; l.queue = l.queue[1:] {
-		if r := l.queue[0]; !r.taken.Swap(true) {
-			batch, size = append(batch, r), size+r.size()
-		}
-		l.queue[0] = nil
+// serve commits the next batch.
+func (l *Ledger) serve(*request) {
+	size := 0
+	batch := l.queue.Take(func(r *request) bool { size += r.size(); return size >= maxBatch })
+	if len(batch) == 0 {
+		return
 	}
-	l.committing, l.awaited = len(batch) > 0, 0
-	return batch
-}
-
-// commitQueue runs for as long as requests wait.
-func (l *Ledger) commitQueue() {
-	for batch := l.take(); len(batch) > 0; batch = l.take() {
-		began, stats := time.Now(), &l.db.Stats
-		err := l.commit(batch)
-		took := time.Since(began)
+	began, stats := time.Now(), &l.db.Stats
+	err := l.commit(batch)
+	took := time.Since(began)
+	if err != nil {
+		stats.FailedCommits.Add(1)
+	} else {
+		stats.Commits.Add(1)
+		stats.CommitNanos.Add(int64(took))
+	}
+	for _, r := range batch {
 		if err != nil {
-			stats.FailedCommits.Add(1)
-		} else {
-			stats.Commits.Add(1)
-			stats.CommitNanos.Add(int64(took))
+			r.rows, r.err = nil, err
+		} else if r.err == nil && r.purges() {
+			r.err = os.RemoveAll(ledger.CacheDir(l))
 		}
-
-		// The callers often come straight back: one commit for everyone is quicker than two for half each.
-		full := make(chan struct{})
-		l.mu.Lock()
-		l.awaited, l.full = min(len(l.queue)+len(batch), enough), full
-		waits := l.awaited > max(1, len(l.queue))
-		l.mu.Unlock()
-		for _, r := range batch {
-			if err != nil {
-				r.rows, r.err = nil, err
-			} else if r.err == nil && r.purges() {
-				r.err = os.RemoveAll(ledger.CacheDir(l))
-			}
-			stats.Rows.Add(int64(len(r.rows)))
-			close(r.done)
-		}
-		if waits {
-			select {
-			case <-full:
-			case <-time.After(min(took, 2*time.Millisecond)):
-			}
-		}
+		stats.Rows.Add(int64(len(r.rows)))
+	}
+	if l.queue.Answer(batch) {
+		l.queue.Gather(enough, min(took, 2*time.Millisecond))
 	}
 }
 

@@ -111,7 +111,7 @@ func (db *DB) Ping(ctx context.Context) error {
 // Close waits for the appends under way, and disconnects.
 func (db *DB) Close() error {
 	for _, l := range db.ledgers.Range {
-		l.(*Ledger).committer.Wait()
+		l.(*Ledger).queue.Close(failed(errors.New("it is closed")))
 	}
 	db.pool.Close()
 	return nil
@@ -126,12 +126,18 @@ func CheckTenant(name string) error {
 	return nil
 }
 
+func (db *DB) ledger(tenant string) *Ledger {
+	l := &Ledger{db: db, tenant: tenant}
+	l.queue.Serve = l.serve
+	return l
+}
+
 // Tenant returns a tenant's ledger, or ErrNoTenant. Its callers share one, and so their commits.
 func (db *DB) Tenant(ctx context.Context, name string) (*Ledger, error) {
 	if l, ok := db.ledgers.Load(name); ok {
 		return l.(*Ledger), nil
 	}
-	l := &Ledger{db: db, tenant: name}
+	l := db.ledger(name)
 	err := pgx.ErrNoRows
 	if CheckTenant(name) == nil {
 		err = l.one(ctx, "SELECT replace(id::text, '-', '') FROM steer.logs", nil, &l.id)
@@ -150,7 +156,7 @@ func (db *DB) CreateTenant(ctx context.Context, name string) (*Ledger, error) {
 	if err := CheckTenant(name); err != nil {
 		return nil, err
 	}
-	err := (&Ledger{db: db, tenant: name}).Send(ctx, func(b *pgx.Batch) {
+	err := db.ledger(name).Send(ctx, func(b *pgx.Batch) {
 		b.Queue("INSERT INTO steer.logs DEFAULT VALUES ON CONFLICT DO NOTHING")
 		b.Queue(asQueue)
 		b.Queue("INSERT INTO steer_queue.tenants VALUES (steer.tenant()) ON CONFLICT DO NOTHING")
@@ -163,7 +169,7 @@ func (db *DB) CreateTenant(ctx context.Context, name string) (*Ledger, error) {
 
 // Tenants returns their names, in order. It is for the operator alone.
 func (db *DB) Tenants(ctx context.Context) (names []string, err error) {
-	err = (&Ledger{db: db}).Send(ctx, func(b *pgx.Batch) {
+	err = db.ledger("").Send(ctx, func(b *pgx.Batch) {
 		b.Queue(asQueue)
 		b.Queue("SELECT array(SELECT name FROM steer_queue.tenants ORDER BY name)").QueryRow(func(row pgx.Row) error { return row.Scan(&names) })
 	})

@@ -52,7 +52,11 @@ func TestLedgerKeepsTheContract(t *testing.T) {
 	ledgertest.Run(t, func(t *testing.T) ledgertest.Opener {
 		name := strings.ToLower(t.Name()[strings.IndexByte(t.Name(), '/')+1:])
 		first := must(db.CreateTenant(t.Context(), name[:min(len(name), 40)]))
-		return func() ledger.Ledger { return &Ledger{db: db, tenant: first.tenant, id: first.id} }
+		return func() ledger.Ledger {
+			l := db.ledger(first.tenant)
+			l.id = first.id
+			return l
+		}
 	})
 }
 
@@ -114,7 +118,7 @@ func TestEveryTableKeepsTenantsApart(t *testing.T) {
 	}))
 	q := startQueue(t, db, "aa", nil)
 	must(0, q.Add(ctx, Job{Name: "later", Tenant: "a"}, 1e12))
-	b := &Ledger{db: db, tenant: "b"}
+	b := db.ledger("b")
 
 	whole := must(pgx.Connect(ctx, server.URL("postgres", database)))
 	defer whole.Close(context.WithoutCancel(ctx))
@@ -136,7 +140,7 @@ func TestEveryTableKeepsTenantsApart(t *testing.T) {
 			continue
 		}
 		filled++
-		for _, l := range []*Ledger{b, {db: db}} {
+		for _, l := range []*Ledger{b, db.ledger("")} {
 			err := l.Send(ctx, func(batch *pgx.Batch) {
 				batch.Queue(fmt.Sprintf("INSERT INTO %s SELECT ($1::text::%[1]s).*", table), *sample)
 			})

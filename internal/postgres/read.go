@@ -10,11 +10,11 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"steersman/internal/batch"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 )
@@ -28,12 +28,7 @@ type Ledger struct {
 	db         *DB
 	tenant, id string
 
-	mu         sync.Mutex // guards the queue of appends
-	queue      []*request
-	awaited    int // when the queue is this long, full is closed
-	full       chan struct{}
-	committing bool
-	committer  sync.WaitGroup
+	queue batch.Queue[*request]
 
 	last *state // the log as the committer left it, if no other process wrote before that
 	left uint64 // its size then, in any case
