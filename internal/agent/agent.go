@@ -171,8 +171,3 @@ func (r *run) openSocket(ctx context.Context) error {
 func (r *run) remark(format string, args ...any) {
 	fmt.Fprintf(r.Remarks, "steer: "+format+"\n", args...)
 }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

@@ -73,7 +73,7 @@ func (r *run) lend() error {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		from := filepath.Join(r.Repo.Root, name)
-		if _, err := root.Lstat(name); !errors.Is(err, os.ErrNotExist) || !exists(from) {
+		if _, err := root.Lstat(name); !errors.Is(err, os.ErrNotExist) || !disk.Exists(from) {
 			continue
 		}
 		r.box.Lent = append(r.box.Lent, sandbox.Loan{From: from, At: name, Scratch: true})
@@ -162,7 +162,7 @@ func (r *run) cover(shadow *git.Shadow) error {
 		}
 		r.box.Mounts = []sandbox.Mount{{From: pointer, At: at}, {From: shadow.Dir, At: shadow.Dir, Writable: true}}
 	}
-	if hooks := filepath.Join(r.Repo.Common, "hooks"); exists(hooks) {
+	if hooks := filepath.Join(r.Repo.Common, "hooks"); disk.Exists(hooks) {
 		r.box.Mounts = append(r.box.Mounts, sandbox.Mount{From: hooks, At: filepath.Join(inside, "hooks")})
 	}
 	return nil

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/sandbox"
 )
@@ -18,20 +20,10 @@ import (
 // CheckClient refuses a Launch.Client that names no known client, or one that is not installed.
 func CheckClient(line string) error {
 	c, _, err := parseClient(line)
-	if err == nil && onPath(c.name) == c.name {
+	if err == nil && disk.Program(c.name) == "" {
 		return fault.Input("%s is not installed, or not on PATH", c.name).Next("npm install -g %s", c.npm)
 	}
 	return err
-}
-
-// onPath returns where a shell would find a program, or else the name as it is.
-func onPath(name string) string {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if found := filepath.Join(dir, name); !strings.Contains(name, "/") && filepath.IsAbs(dir) && exists(found) {
-			return found
-		}
-	}
-	return name
 }
 
 func parseClient(line string) (c *client, flags []string, err error) {
@@ -141,7 +133,7 @@ func (r *run) noteCall(words []string, depth int) (moved int) {
 		if i == moved {
 			path = filepath.Join(r.From, word)
 			info, err := os.Stat(path)
-			if filepath.IsAbs(word) || i == 0 && !strings.Contains(word, "/") || err != nil || info.IsDir() || exists(filepath.Join(r.box.Dir, word)) {
+			if filepath.IsAbs(word) || i == 0 && !strings.Contains(word, "/") || err != nil || info.IsDir() || disk.Exists(filepath.Join(r.box.Dir, word)) {
 				moved, path = -1, word
 			}
 			r.noteProgram(path)
@@ -159,7 +151,9 @@ func (r *run) noteCall(words []string, depth int) (moved int) {
 
 // noteProgram opens a program or script together with what it is likely to load.
 func (r *run) noteProgram(path string) {
-	path = onPath(path)
+	if !strings.Contains(path, "/") {
+		path = cmp.Or(disk.Program(path), path)
+	}
 	actual, err := filepath.EvalSymlinks(path)
 	if err != nil || !r.outside(path) {
 		return
@@ -167,7 +161,7 @@ func (r *run) noteProgram(path string) {
 	r.notePath(path)
 	if i := strings.Index(actual, "/node_modules/"); i >= 0 {
 		r.notePath(actual[:i+len("/node_modules")])
-	} else if environment := filepath.Dir(filepath.Dir(path)); exists(filepath.Join(environment, "pyvenv.cfg")) {
+	} else if environment := filepath.Dir(filepath.Dir(path)); disk.Exists(filepath.Join(environment, "pyvenv.cfg")) {
 		r.notePath(environment)
 	} else if slices.Contains([]string{".py", ".js", ".mjs", ".cjs", ".ts", ".rb"}, filepath.Ext(actual)) {
 		r.notePath(filepath.Dir(actual))

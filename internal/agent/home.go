@@ -40,7 +40,7 @@ func (r *run) makeHome(ctx context.Context) error {
 	}
 	// A supervisor that was killed may have left a login that is newer than the user's.
 	for _, c := range clients {
-		if l := r.loginOf(c); exists(l.agreed) {
+		if l := r.loginOf(c); disk.Exists(l.agreed) {
 			_ = l.sync() // or else the user's own stands
 		}
 	}
@@ -104,7 +104,7 @@ func (r *run) settleIn(home *os.Root, c *client) error {
 		}
 	}
 	for _, name := range c.shelves {
-		if shelf := filepath.Join(c.source(), name); exists(shelf) {
+		if shelf := filepath.Join(c.source(), name); disk.Exists(shelf) {
 			r.box.Readable = append(r.box.Readable, shelf)
 			if err := link(home, filepath.Join(c.folder, name), shelf); err != nil {
 				return err

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/git"
 	"steersman/internal/install"
 )
@@ -15,7 +16,7 @@ func clientHealth(repo *git.Repo) (found []Diagnosis) {
 	if len(clients) == 0 {
 		return []Diagnosis{{"clients", DiagnosisNote, "no agent's client is set up here", "steer install --agents claude,codex,gemini"}}
 	}
-	if !install.OnPath("steer") {
+	if disk.Program("steer") == "" {
 		found = append(found, Diagnosis{"hooks", DiagnosisNote, "steer is not on PATH, so the hooks do nothing", "add its folder to PATH"})
 	}
 	if until := state.pausedUntil(); !until.IsZero() {

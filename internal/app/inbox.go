@@ -121,11 +121,6 @@ func Flights(entries []Pending) []ship.Flight {
 	return flights
 }
 
-// Inbox returns all that waits for a verdict, oldest first.
-var Inbox = offer(byHand, onProject("inbox", Anyone, func(ctx context.Context, p *ship.Project, _ None) ([]Pending, error) {
-	return inbox(ctx, p)
-}))
-
 // Item is one thing of any kind, as a human is shown it.
 type Item struct {
 	Pending

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -101,7 +100,7 @@ func permitQuestion(p memory.Permit) matter.Question {
 		said = fmt.Sprintf("%q may read the memories about every person.", p.Reader)
 	}
 	exact, _ := json.Marshal(p) // strings and a flag
-	sum := fmt.Sprintf("%x", sha256.Sum256(exact))
+	sum := text.SHA256(exact)
 	return matter.Question{Kind: matter.Access, About: sum, Title: title, Subject: verdict.Subject{"permit": sum}, Text: said + "\n\n" + string(exact)}
 }
 
@@ -149,7 +148,7 @@ func (s *Session) consentApproval(ctx context.Context, l ledger.Ledger, source s
 			people = append(people, fmt.Sprintf("%q, of the tenant %q: %q", p.Subject, p.Tenant, p.Note))
 		}
 		said += strings.Join(people, "\n")
-		sum := fmt.Sprintf("%x", sha256.Sum256([]byte(said)))
+		sum := text.SHA256(said)
 		_, m, err := s.require(ctx, matter.Question{
 			Kind: matter.Import, About: sum, Title: "the import of " + text.Count(len(given), "consent"), Subject: verdict.Subject{"consents": sum},
 			Text: said, Then: "steer memory import " + text.Line(source),

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/policy"
+	"steersman/internal/text"
 	"steersman/internal/verdict"
 )
 
@@ -60,7 +60,7 @@ var AcceptRestore = define("doctor --accept-restore", Human, func(ctx context.Co
 	}
 	v, err := signer.Sign(verdict.Statement{
 		Kind: verdict.Restore, Repository: inForce.Repository, Decision: verdict.Approved, Reason: cmp.Or(in.Reason, "restored from a backup"),
-		Subject: verdict.Subject{"loss": fmt.Sprintf("%x", sha256.Sum256(loss)), "policy": inForce.Digest()},
+		Subject: verdict.Subject{"loss": text.SHA256(loss), "policy": inForce.Digest()},
 	})
 	if err != nil {
 		return r, err

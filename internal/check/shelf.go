@@ -17,6 +17,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/home"
+	"steersman/internal/text"
 )
 
 // How long results are kept. A red one may be the machine's fault, such as a
@@ -135,7 +136,7 @@ func Log(repo *git.Repo, name string) (string, error) {
 	if key := s.asked(); name == "" && len(key) > logNameLength {
 		name = key[:logNameLength]
 	}
-	if len(name) == logNameLength && strings.Trim(name, "0123456789abcdef") == "" {
+	if len(name) == logNameLength && text.IsHex(name) {
 		if log, err := os.ReadFile(s.path("logs", name)); !errors.Is(err, fs.ErrNotExist) {
 			return string(log), err
 		}

@@ -80,9 +80,7 @@ func open(dir string, origin Origin, byManifest bool) (*Chip, error) {
 	return c, nil
 }
 
-// Load loads a chip: the skills that its index lists or, if it has none, all.
-func Load(fsys fs.FS, origin Origin) (*Chip, error) { return load(fsys, origin, true) }
-
+// load reads the skills that a chip's index lists, if byManifest and it has one, and otherwise all.
 func load(fsys fs.FS, origin Origin, byManifest bool) (*Chip, error) {
 	if _, err := fs.ReadDir(fsys, "."); err != nil {
 		return nil, errors.Unwrap(err)

@@ -85,15 +85,22 @@ func TestDriftIsSeenAtOnceAndNeverStaged(t *testing.T) {
 	if got := problems(c, "plain", "fail"); got != "registry_drift" {
 		t.Errorf("after an edit: %q", got)
 	}
-	if p.Plan.Verify(filepath.Dir(script)) == nil {
-		t.Error("the edited folder passes for the plan")
+	planned := p.Plan.Snippets["plain_fail.sh"]
+	if chip.Hash(must(os.ReadFile(script))) == planned {
+		t.Error("the edited script passes for the plan's")
 	}
 	w := chip.In(t.TempDir())
 	if err := p.Stage(w); err != nil {
 		t.Fatal(err)
 	}
-	if err := p.Plan.Verify(w.Snip); err != nil {
-		t.Errorf("what was staged is not what was claimed: %v", err)
+	staged := map[string]string{}
+	for _, entry := range must(os.ReadDir(w.Snip)) {
+		if name := entry.Name(); name != "contracts.json" {
+			staged[name] = chip.Hash(must(os.ReadFile(filepath.Join(w.Snip, name))))
+		}
+	}
+	if planned == "" || !maps.Equal(staged, p.Plan.Snippets) {
+		t.Errorf("staged %v, and claimed %v", staged, p.Plan.Snippets)
 	}
 	if got := must(chip.Index(dir, "plain")); len(got) != 1 || problems(c, "plain", "fail") != "" {
 		t.Errorf("indexing resealed %v", got)

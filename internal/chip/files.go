@@ -124,16 +124,7 @@ func (f Files) decode(name string, into any) error {
 }
 
 // encode lays v out for people to read. Every type that it is given is plain data.
-func encode(v any) []byte {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(v); err != nil {
-		panic(err)
-	}
-	return []byte(out.String())
-}
+func encode(v any) []byte { return []byte(text.JSON(v, "  ")) }
 
 // Mode returns the permissions of a skill's file: a script is executable.
 func Mode(data []byte) fs.FileMode {

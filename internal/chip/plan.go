@@ -3,13 +3,9 @@ package chip
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"steersman/internal/fault"
 )
 
 // Plan is what a claim is blessed to run. It holds no value, and is the same
@@ -112,23 +108,4 @@ func (p *Perk) Stage(w Workspace) error {
 		return err
 	}
 	return os.WriteFile(w.Script, []byte(p.Plan.Wrapper), 0o700)
-}
-
-// Verify checks that the folder snip holds the plan's scripts and nothing else.
-func (p Plan) Verify(snip string) error {
-	names, _, err := survey(os.DirFS(snip), ".")
-	var files Files
-	if err == nil {
-		files, err = readFiles(os.DirFS(snip), ".", names)
-	}
-	if err != nil {
-		return fault.Refuse("the perk's scripts in %s: %w", snip, err)
-	}
-	sums := files.hashes()
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(p.Snippets)), names) {
-		if sums[name] != p.Snippets[name] && name != "contracts.json" {
-			return fault.Refuse("%s in %s is not as the plan has it", name, snip)
-		}
-	}
-	return nil
 }

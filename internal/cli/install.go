@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"steersman/internal/app"
+	"steersman/internal/disk"
 	"steersman/internal/install"
 )
 
@@ -39,7 +40,7 @@ func showInstall(p *page, r *install.Report) {
 			next = append(next, []string{"  " + c.Name, c.Trust})
 		}
 	}
-	if len(r.Clients) > 0 && !install.OnPath("steer") {
+	if len(r.Clients) > 0 && disk.Program("steer") == "" {
 		next = append(next, []string{"  PATH", "put steer on it: the hooks do nothing until then"})
 	}
 	p.section("Next", append(next, []string{"  then", "`steer approver add NAME` if there is no approver yet, and `steer task new TITLE`"}))

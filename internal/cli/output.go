@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -55,9 +54,7 @@ func (sh *shell) print(out any, show func(*page)) error {
 	var p page
 	if sh.json {
 		sh.printed = true
-		encoder := json.NewEncoder(&p.buf)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(out); err != nil {
+		if err := text.WriteJSON(&p.buf, out, ""); err != nil {
 			return err
 		}
 		_, err := os.Stdout.Write(escapeJSON(p.buf.Bytes()))

@@ -3,12 +3,10 @@
 package evidence
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"steersman/internal/sandbox"
+	"steersman/internal/text"
 )
 
 // Result is the answer of a check. Only Pass supports completion.
@@ -108,8 +106,7 @@ type Finding struct {
 func (e *Evidence) Digest() string {
 	signed := *e
 	signed.Ran = nil
-	data, _ := json.Marshal(signed) // holds only strings and numbers
-	return fmt.Sprintf("%x", sha256.Sum256(data))
+	return text.Digest(signed)
 }
 
 // Waive returns e with the findings of those keys waived, and its result anew.

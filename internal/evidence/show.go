@@ -16,15 +16,11 @@ const (
 )
 
 // sheet collects lines. Text from tests and diffs cannot start one of its own.
-type sheet struct{ strings.Builder }
-
-func (s *sheet) line(format string, args ...any) {
-	s.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n")
-}
+type sheet struct{ text.Sheet }
 
 func (s *sheet) quote(block string) {
 	for line := range strings.Lines(block) {
-		s.line("      %s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  "))
+		s.Line("      %s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  "))
 	}
 }
 
@@ -34,31 +30,31 @@ func (e *Evidence) Summary() string {
 	refusals := len(e.Refusals())
 	switch e.Result {
 	case Fail:
-		s.line("fail: mend the %s below, then run `steer check` again.", text.Count(refusals, "refusal"))
-		s.line("If that cannot be done honestly, say so: `steer task handback ID --reason R`.")
+		s.Line("fail: mend the %s below, then run `steer check` again.", text.Count(refusals, "refusal"))
+		s.Line("If that cannot be done honestly, say so: `steer task handback ID --reason R`.")
 	case Inconclusive:
-		s.line("inconclusive: %s", e.Cause)
+		s.Line("inconclusive: %s", e.Cause)
 	default:
-		s.line("pass: nothing to mend.")
+		s.Line("pass: nothing to mend.")
 	}
 	if e.Tree == e.Base {
-		s.line("Nothing differs from the base, so no change was judged; for work that is committed, name an earlier one with --base.")
+		s.Line("Nothing differs from the base, so no change was judged; for work that is committed, name an earlier one with --base.")
 	}
 	findings := e.byWeight()
 	for i, f := range findings[:min(len(findings), summaryFindings)] {
 		s.finding(f, i < summaryDetails && (i < refusals || refusals == 0))
 	}
 	if more := len(findings) - summaryFindings; more > 0 {
-		s.line("  and %d more: `steer check --report` lists them", more)
+		s.Line("  and %d more: `steer check --report` lists them", more)
 	}
 	e.denials(&s)
 	facts := []string{"tests: " + e.Tests.String()}
 	if e.Coverage != nil {
 		facts = append(facts, "coverage: "+e.Coverage.String())
 	}
-	s.line("%s; sandbox: %s", strings.Join(facts, "; "), cmp.Or(e.Sandbox, "not needed"))
+	s.Line("%s; sandbox: %s", strings.Join(facts, "; "), cmp.Or(e.Sandbox, "not needed"))
 	if e.Log != "" && (e.Result != Pass || e.Tests.Failed > 0) {
-		s.line("full output: steer check --log %s", e.Log)
+		s.Line("full output: steer check --log %s", e.Log)
 	}
 	return s.String()
 }
@@ -66,15 +62,15 @@ func (e *Evidence) Summary() string {
 // Report is all that a human needs to weigh the tests of a change.
 func (e *Evidence) Report() string {
 	var s sheet
-	s.line("Result: %s (tree %.12s, base %.12s)", e.Result, e.Tree, e.Base)
+	s.Line("Result: %s (tree %.12s, base %.12s)", e.Result, e.Tree, e.Base)
 	if e.Cause != "" {
-		s.line("  %s", e.Cause)
+		s.Line("  %s", e.Cause)
 	}
 	for _, f := range e.byWeight() {
 		s.finding(f, true)
 	}
 	e.denials(&s)
-	s.line("Commands:")
+	s.Line("Commands:")
 	for _, step := range e.Steps {
 		outcome, where := "ok", ""
 		if step.Exit != 0 {
@@ -83,25 +79,25 @@ func (e *Evidence) Report() string {
 		if step.Project != "" {
 			where = " (in " + step.Project + ")"
 		}
-		s.line("  %-8s %-7s %s%s", step.Name, outcome, step.Command, where)
+		s.Line("  %-8s %-7s %s%s", step.Name, outcome, step.Command, where)
 	}
-	s.line("Tests: %s", e.Tests)
+	s.Line("Tests: %s", e.Tests)
 	if e.Coverage != nil {
-		s.line("Coverage: %s", e.Coverage)
+		s.Line("Coverage: %s", e.Coverage)
 	} else {
-		s.line("Coverage: no changed line was measured")
+		s.Line("Coverage: no changed line was measured")
 	}
 	if len(e.Criteria) > 0 {
-		s.line("Criteria:")
+		s.Line("Criteria:")
 	}
 	for _, c := range e.Criteria {
-		s.line("  %s: %s", c.ID, c.Text)
-		s.line("      %s: %s", cmp.Or(strings.Join(c.Tests, ", "), c.Manual, "no test"), c.Outcome)
+		s.Line("  %s: %s", c.ID, c.Text)
+		s.Line("      %s: %s", cmp.Or(strings.Join(c.Tests, ", "), c.Manual, "no test"), c.Outcome)
 	}
-	s.line("Sandbox: %s", cmp.Or(e.Sandbox, "not needed"))
+	s.Line("Sandbox: %s", cmp.Or(e.Sandbox, "not needed"))
 	list := func(label string, items []string) {
 		if len(items) > 0 {
-			s.line("  %s: %s", label, strings.Join(items, ", "))
+			s.Line("  %s: %s", label, strings.Join(items, ", "))
 		}
 	}
 	list("not enforced", e.Gaps)
@@ -111,7 +107,7 @@ func (e *Evidence) Report() string {
 	list("read-only", slices.Concat(e.Lent, e.Grants.Read))
 	list("writable", e.Grants.Write)
 	if e.Log != "" {
-		s.line("Full output: steer check --log %s", e.Log)
+		s.Line("Full output: steer check --log %s", e.Log)
 	}
 	return s.String()
 }
@@ -134,7 +130,7 @@ func (s *sheet) finding(f Finding, detailed bool) {
 	if f.Action == Refuse {
 		key = " [" + f.Key + "]"
 	}
-	s.line("  %s %s: %s%s", f.label(), f.ID, f.Message, key)
+	s.Line("  %s %s: %s%s", f.label(), f.ID, f.Message, key)
 	if detailed {
 		s.quote(f.Detail)
 	}
@@ -142,9 +138,9 @@ func (s *sheet) finding(f Finding, detailed bool) {
 
 func (e *Evidence) denials(s *sheet) {
 	for _, d := range e.Denials[:min(len(e.Denials), summaryDetails)] {
-		s.line("  sandbox: %s", d.Message)
+		s.Line("  sandbox: %s", d.Message)
 		if d.Fix != "" {
-			s.line("    to allow it, add to steer.yaml:")
+			s.Line("    to allow it, add to steer.yaml:")
 			s.quote(d.Fix)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"steersman/internal/disk"
 	"steersman/internal/fault"
+	"steersman/internal/text"
 )
 
 // in returns a way to run git on the files of dir.
@@ -112,7 +113,7 @@ type snapshot struct {
 func (s snapshot) open(ctx context.Context, tracked string) ([]string, error) {
 	// An index cannot vouch for files of its own second, so it is written once more after that.
 	const settled, manyStale = ".settled", 200
-	if strings.Trim(tracked, "0123456789abcdef") != "" {
+	if !text.IsHex(tracked) {
 		return nil, fmt.Errorf("%q is not an object's id", tracked)
 	}
 	if os.Link(s.kept, s.index) == nil {

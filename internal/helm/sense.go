@@ -3,8 +3,6 @@ package helm
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -20,6 +18,7 @@ import (
 	"steersman/internal/loop"
 	"steersman/internal/sandbox"
 	"steersman/internal/secret"
+	"steersman/internal/text"
 )
 
 const (
@@ -106,8 +105,7 @@ func (s *sensor) candidate() string {
 }
 
 func digest(values ...any) string {
-	data, _ := json.Marshal(values) // plain data
-	return fmt.Sprintf("%x", sha256.Sum256(data))
+	return text.Digest(values)
 }
 
 // trial is one run of one command.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 )
 
@@ -115,22 +116,10 @@ func those(keep func(*Client) bool) []*Client {
 
 // Present reports whether this user has the client.
 func (c *Client) Present() bool {
-	if home, err := os.UserHomeDir(); err == nil && exists(filepath.Join(home, c.folder)) {
+	if home, err := os.UserHomeDir(); err == nil && disk.Exists(filepath.Join(home, c.folder)) {
 		return true
 	}
-	return slices.ContainsFunc(c.programs, OnPath)
-}
-
-// OnPath reports whether a shell would find the program.
-func OnPath(program string) bool {
-	return slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
-		return filepath.IsAbs(dir) && (exists(filepath.Join(dir, program)) || exists(filepath.Join(dir, program+".exe")))
-	})
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	return slices.ContainsFunc(c.programs, func(name string) bool { return disk.Program(name) != "" })
 }
 
 // HookSettings lists the files, in a repository or a home, that decide whether hooks run.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/policy"
@@ -102,7 +103,7 @@ func Install(repo *git.Repo, inForce *policy.InForce, agents []string) (*Plan, e
 			return nil, err
 		}
 	}
-	if !exists(p.abs(task.BacklogPath)) {
+	if !disk.Exists(p.abs(task.BacklogPath)) {
 		p.change(task.BacklogPath, "the index of tasks", Create)
 		p.last = append(p.last, func(*os.Root) error { return startBacklog(tasks) })
 	}
@@ -113,7 +114,7 @@ func Install(repo *git.Repo, inForce *policy.InForce, agents []string) (*Plan, e
 func (p *Plan) chooseClients(agents []string) (clients []*Client, label []string, err error) {
 	chosen := append(p.recorded(), agents...)
 	found := those(func(c *Client) bool {
-		return c.Present() || exists(p.abs(c.folder)) || c.pointer != "" && exists(p.abs(c.pointer))
+		return c.Present() || disk.Exists(p.abs(c.folder)) || c.pointer != "" && disk.Exists(p.abs(c.pointer))
 	})
 	if len(chosen) == 0 {
 		if len(found) == 0 {
@@ -165,7 +166,7 @@ func (p *Plan) vendored() []part {
 // Heal brings back what install vendors, after git clean has taken it. When all
 // is well it costs one stat.
 func Heal(repo *git.Repo) error {
-	if repo.Main() != repo.Root || exists(repo.Root+"/.cyberos/VERSION") || !Governs(repo.Root) {
+	if repo.Main() != repo.Root || disk.Exists(repo.Root+"/.cyberos/VERSION") || !Governs(repo.Root) {
 		return nil
 	}
 	p := newPlan(repo)
@@ -180,7 +181,7 @@ func Heal(repo *git.Repo) error {
 
 // Governs reports whether steer has been set up in the checkout at root.
 func Governs(root string) bool {
-	return exists(root+"/"+policy.File) || exists(root+"/"+policy.SignedFile) || exists(root+"/.cyberos/VERSION")
+	return disk.Exists(root+"/"+policy.File) || disk.Exists(root+"/"+policy.SignedFile) || disk.Exists(root+"/.cyberos/VERSION")
 }
 
 func ifAbsent(path, what string, content func() (string, error)) part {

@@ -2,15 +2,14 @@ package install
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 
 	"steersman/internal/disk"
 	"steersman/internal/git"
+	"steersman/internal/text"
 )
 
 // originals remembers what each file held before install edited it. Taking
@@ -22,8 +21,6 @@ type original struct {
 	Before []byte `json:"before"` // nil if there was no file
 	After  string `json:"after"`  // digest of what install wrote
 }
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func originalsPath(repo *git.Repo) string { return filepath.Join(repo.Dir, "steer", "install.json") }
 
@@ -39,7 +36,7 @@ func readOriginals(repo *git.Repo) originals {
 // of returns what f held before, if it is as install left it.
 func (o originals) of(f *file) (before []byte, untouched bool) {
 	saved := o[f.path]
-	return saved.Before, saved.After == digest(f.now)
+	return saved.Before, saved.After == text.SHA256(f.now)
 }
 
 // staleCopy reports whether f was left by an older steer, or by an install that was cut off.
@@ -48,7 +45,7 @@ func (p *Plan) staleCopy(f *file) bool {
 		return false
 	}
 	dir := path.Dir(f.path)
-	for dir != "." && !exists(p.abs(path.Join(dir, "SKILL.md"))) {
+	for dir != "." && !disk.Exists(p.abs(path.Join(dir, "SKILL.md"))) {
 		dir = path.Dir(dir)
 	}
 	guide, _ := p.read(path.Join(dir, "SKILL.md")) // one that cannot be read is not ours
@@ -66,7 +63,7 @@ func (p *Plan) saveOriginals(*os.Root) error {
 		if !untouched && !p.staleCopy(f) {
 			before = f.theirs
 		}
-		p.saved[f.path], changed = original{before, digest(f.want)}, true
+		p.saved[f.path], changed = original{before, text.SHA256(f.want)}, true
 	}
 	data, err := json.Marshal(p.saved)
 	if err != nil || !changed {

@@ -166,7 +166,7 @@ func (p *Plan) put(parts ...part) error {
 // take plans that the parts are out of their files.
 func (p *Plan) take(parts ...part) error {
 	for _, part := range parts {
-		if !exists(p.abs(part.path)) {
+		if !disk.Exists(p.abs(part.path)) {
 			continue
 		}
 		f, err := p.open(part.path)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/skill"
@@ -74,7 +75,7 @@ func WhereIs(root string, s skill.Skill) (folder string, linked bool) {
 	if folder = path.Join(vendoredSkills, first); s.Shelf.Dir != "" {
 		folder = path.Join(skill.Dir, first)
 	}
-	return folder, exists(filepath.Join(root, sharedSkills, first))
+	return folder, disk.Exists(filepath.Join(root, sharedSkills, first))
 }
 
 // Link plans that the checkout's clients see some skills or, if not on, that they do not.
@@ -151,7 +152,7 @@ func (p *Plan) ownerOf(dir string) owner {
 	}
 	guide, _ := p.read(path.Join(dir, "SKILL.md")) // one that cannot be read is not ours
 	switch {
-	case strings.HasPrefix(p.real(dir), ".cyberos/") || exists(p.abs(path.Join(dir, ".cyberos-owned"))):
+	case strings.HasPrefix(p.real(dir), ".cyberos/") || disk.Exists(p.abs(path.Join(dir, ".cyberos-owned"))):
 		return cyberOS
 	case bytes.Contains(guide, []byte(ownMark)) || len(guide) == 0 && p.real(dir) == p.place(sharedSkills, path.Base(dir)):
 		return steer

@@ -8,7 +8,6 @@
 package learn
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -74,8 +73,7 @@ func (b Book) Marshal() []byte {
 }
 
 func (p Proposal) digest() string {
-	data, _ := json.Marshal(p) // only strings
-	return fmt.Sprintf("%x", sha256.Sum256(data))
+	return text.Digest(p)
 }
 
 // check reports whether an approver of one of the policy's versions from since on signed it for the proposal.

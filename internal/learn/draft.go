@@ -14,6 +14,7 @@ import (
 	"steersman/internal/constraint"
 	"steersman/internal/evidence"
 	"steersman/internal/secret"
+	"steersman/internal/text"
 )
 
 // Setback is work on a task that a check refused or a human sent back.
@@ -47,7 +48,7 @@ func isWord(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsD
 func short(s string) string {
 	s = strings.Join(strings.Fields(secret.Redact(s)), " ")
 	if len(s) > maxField-20 {
-		return strings.ToValidUTF8(s[:maxField-24], "") + "…"
+		return text.Clip(s, maxField-24) + "…"
 	}
 	return s
 }

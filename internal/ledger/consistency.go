@@ -68,7 +68,7 @@ func (s *Store) ProveConsistency(ctx context.Context, old, size uint64) (c Consi
 			upTo = v.Size
 		}
 		if max(old, upTo) > v.Size {
-			return noRow(max(old, upTo), v.Size)
+			return NoRow(max(old, upTo), v.Size)
 		}
 		if c, err = NewConsistency(old, upTo, v.hashes(ctx)); err == nil && upTo == v.Size && c.Root != v.head().Root {
 			return errIndex

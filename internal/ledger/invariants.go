@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/progress"
 	"steersman/internal/text"
 )
@@ -153,7 +154,7 @@ func (s *Store) layoutInvariants(e *exam) []Invariant {
 		flat = []string{fmt.Sprintf("%s not in a shard folder, such as %s", text.Count(len(flat), "file"), flat[0])}
 	}
 	under := func(dir string) bool {
-		return dir != "" && strings.HasPrefix(s.dir, resolve(filepath.Clean(dir))+string(filepath.Separator))
+		return dir != "" && strings.HasPrefix(s.dir, disk.Resolve(filepath.Clean(dir))+string(filepath.Separator))
 	}
 	if dirs := []string{os.TempDir(), "/tmp", "/var/tmp", "/var/folders", "/dev/shm"}; slices.ContainsFunc(dirs, under) && !under(os.Getenv("CYBEROS_HOST_MOUNT_PREFIX")) {
 		temporary = []string{s.dir + " is in a temporary folder, which the system may empty"}

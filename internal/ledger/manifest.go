@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"steersman/internal/disk"
+	"steersman/internal/text"
 )
 
 // manifest has the keys whose shape is fixed. Any others are legal.
@@ -33,7 +33,7 @@ func (s *Store) readManifest() (m manifest, err error) {
 	case err != nil:
 	case m.Version < 1:
 		err = errors.New("it has no version")
-	case len(m.Fingerprint) != 16 || strings.Trim(m.Fingerprint, "0123456789abcdef") != "":
+	case len(m.Fingerprint) != 16 || !text.IsHex(m.Fingerprint):
 		err = errors.New("its fingerprint is not 16 hex digits")
 	case !slices.Contains([]string{"", "chained", "sth_only"}, m.Mode):
 		err = errors.New("its crypto_mode is neither chained nor sth_only")

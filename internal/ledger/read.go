@@ -98,10 +98,6 @@ func (s *Store) noticed(err error) error {
 	return fault.Break("%w", err).Next("steer doctor")
 }
 
-func noRow(seq, size uint64) error {
-	return fault.Input("%w: seq %d was asked for, and the log ends at %d", ErrNoRow, seq, size).Next("steer memory log")
-}
-
 // Stream implements Ledger.
 func (s *Store) Stream(ctx context.Context, stream string, after uint64) iter.Seq2[Row, error] {
 	key := streamKey(stream)

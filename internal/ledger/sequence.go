@@ -123,7 +123,9 @@ func (t *Tip) Prove(seq uint64, payload []byte, hashes tlog.HashReader) (Proof, 
 }
 
 // NoRow is the error for a seq outside a log of size rows.
-func NoRow(seq, size uint64) error { return noRow(seq, size) }
+func NoRow(seq, size uint64) error {
+	return fault.Input("%w: seq %d was asked for, and the log ends at %d", ErrNoRow, seq, size).Next("steer memory log")
+}
 
 // Conflict is the error for a stream that is not at its expected version.
 func Conflict(stream string) error {

@@ -66,23 +66,12 @@ func newStore(dir string) (*Store, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fault.Input("%s is a file, and a store is a folder", dir)
 	}
-	s := &Store{dir: resolve(dir), state: home.State(), now: time.Now, closing: make(chan struct{}), key: sync.OnceValues(loadNodeKey)}
+	s := &Store{dir: disk.Resolve(dir), state: home.State(), now: time.Now, closing: make(chan struct{}), key: sync.OnceValues(loadNodeKey)}
 	// A store is known by its place, so that its copies can go their own ways.
 	sum := sha256.Sum256([]byte(s.dir))
 	s.name = hex.EncodeToString(sum[:12])
 	s.cache, s.queue.Serve = CacheDir(s), s.serve
 	return s, nil
-}
-
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // CacheDir returns the folder for all that is cached of a ledger.

@@ -156,7 +156,7 @@ func (v *view) row(ctx context.Context, seq uint64) (*frame, error) {
 			return f, err
 		}
 	}
-	return nil, noRow(seq, v.Size)
+	return nil, NoRow(seq, v.Size)
 }
 
 // hashes gives package tlog any node of the tree: tall ones from the spans in

@@ -51,7 +51,6 @@ type Retired struct {
 type Lesson struct {
 	Kind string `json:"kind"`
 	Text string `json:"text"`
-	Task string `json:"task,omitempty"`
 }
 
 // Text tells the event in a line, or is "" for one that is only bookkeeping.

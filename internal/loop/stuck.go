@@ -2,10 +2,10 @@ package loop
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
+
+	"steersman/internal/text"
 )
 
 // Step is one use of a tool by the conversation that owns a loop.
@@ -121,9 +121,7 @@ func (t *Trail) alarm(tree func() string) *Alarm {
 	return nil
 }
 
-var noise = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\d[\d.,]* ?(?:[nµum]?s|sec|seconds?|m|min)\b|\d\d:\d\d:\d\d(?:\.\d+)?|0x[0-9a-f]{6,}|(?:Chunk ID|PGID|pid|duration\w*)"?[:=] ?[\w.]+|/tmp/[\w.-]+`)
-})
+var noise = text.Pattern(`\d[\d.,]* ?(?:[nµum]?s|sec|seconds?|m|min)\b|\d\d:\d\d:\d\d(?:\.\d+)?|0x[0-9a-f]{6,}|(?:Chunk ID|PGID|pid|duration\w*)"?[:=] ?[\w.]+|/tmp/[\w.-]+`)
 
 // Timeless returns a command's output without what differs from run to run: times, addresses and temporary names.
 func Timeless(output string) string {

@@ -10,7 +10,6 @@ package matter
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,15 +63,14 @@ func ID(kind verdict.Kind, about string) string {
 // IsID reports whether id has the form of a matter's.
 func IsID(id string) bool {
 	kind, sum, _ := strings.Cut(id, "-")
-	return kind != "" && strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz") == "" && len(sum) == 10 && strings.Trim(sum, "0123456789abcdef") == ""
+	return kind != "" && strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz") == "" && len(sum) == 10 && text.IsHex(sum)
 }
 
 // Digest names all that the approver is shown.
 func (q Question) Digest() string {
 	subject := verdict.Subject{}
 	maps.Copy(subject, q.Subject)
-	shown, _ := json.Marshal([]any{q.Kind, q.About, q.Title, subject, fmt.Sprintf("%x", sha256.Sum256([]byte(q.Text)))}) // only strings
-	return fmt.Sprintf("%x", sha256.Sum256(shown))
+	return text.Digest([]any{q.Kind, q.About, q.Title, subject, text.SHA256(q.Text)})
 }
 
 // State is where a matter stands.

@@ -23,12 +23,7 @@ type answer struct {
 }
 
 // sheet collects an answer. All of it is escaped.
-type sheet struct{ strings.Builder }
-
-// line writes one line. A value that holds a line break cannot start another.
-func (s *sheet) line(format string, args ...any) {
-	s.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n")
-}
+type sheet struct{ text.Sheet }
 
 // block writes text that keeps its line breaks.
 func (s *sheet) block(b string) {
@@ -40,12 +35,12 @@ func few[T any](c *call, heading string, items []T, most int, row func(T) string
 	if len(items) == 0 {
 		return
 	}
-	c.line("%s:", heading)
+	c.Line("%s:", heading)
 	for _, item := range items[:min(len(items), most)] {
-		c.line("- %.400s", row(item))
+		c.Line("- %.400s", row(item))
 	}
 	if len(items) > most {
-		c.line("- and %d more", len(items)-most)
+		c.Line("- and %d more", len(items)-most)
 	}
 }
 
@@ -53,12 +48,12 @@ func few[T any](c *call, heading string, items []T, most int, row func(T) string
 func paged[T any](c *call, noun string, items []T, offset int, row func(T) string) {
 	from := min(max(offset, 0), len(items))
 	to := min(from+pageSize, len(items))
-	c.line("%s: %d", noun, len(items))
+	c.Line("%s: %d", noun, len(items))
 	for _, item := range items[from:to] {
-		c.line("- %.300s", row(item))
+		c.Line("- %.300s", row(item))
 	}
 	if to < len(items) {
-		c.line("%d more: call again with offset %d", len(items)-to, to)
+		c.Line("%d more: call again with offset %d", len(items)-to, to)
 	}
 }
 
@@ -73,7 +68,7 @@ func (c *call) conclude(err error) answer {
 		end.block("next: " + hint)
 	}
 	if kind == fault.Waiting {
-		end.line("Only a human can do that: tell the user, and leave this task as it is.")
+		end.Line("Only a human can do that: tell the user, and leave this task as it is.")
 	}
 	return answer{
 		text:     bounded(strings.TrimRight(c.String()+end.String(), "\n")),

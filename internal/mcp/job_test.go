@@ -55,7 +55,7 @@ func TestSlowToolAnswersBeforeTheClientGivesUp(t *testing.T) {
 					time.Sleep(2 * time.Minute)
 				}
 				call.fleeting = c.fleeting
-				call.line("run %d", n)
+				call.Line("run %d", n)
 				return nil
 			})
 			for _, want := range c.answers {

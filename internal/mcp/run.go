@@ -41,7 +41,7 @@ func runPerk(c *call, in runInput) error {
 			c.block(cmp.Or(*r.Output, "(the output is empty)"))
 		}
 		if len(r.Files) > 0 {
-			c.line("The outputs of run %s are in %s.", r.Run, r.RecordStore)
+			c.Line("The outputs of run %s are in %s.", r.Run, r.RecordStore)
 		}
 	})
 }
@@ -61,7 +61,7 @@ func listPerks(c *call) error {
 				keys = append(keys, "(destructive)")
 			}
 			if s.Verified {
-				c.line("%s %s %s: %s", s.Skill, p.ID, strings.Join(keys, " "), p.Summary)
+				c.Line("%s %s %s: %s", s.Skill, p.ID, strings.Join(keys, " "), p.Summary)
 			}
 		}
 	}

@@ -29,10 +29,10 @@ func cardLine(c ship.Card) string {
 }
 
 func showCard(c *call, card ship.Card) {
-	c.line("%s", cardLine(card))
-	c.line("file: %s", card.Path)
+	c.Line("%s", cardLine(card))
+	c.Line("file: %s", card.Path)
 	if card.Note != "" {
-		c.line("note: %s", card.Note)
+		c.Line("note: %s", card.Note)
 	}
 }
 
@@ -47,15 +47,15 @@ func showStatus(c *call, s *app.Status) {
 			counts = append(counts, fmt.Sprintf("%d %s", n, status))
 		}
 	}
-	c.line("Tasks: %s", cmp.Or(strings.Join(counts, ", "), "none; task_new writes one"))
+	c.Line("Tasks: %s", cmp.Or(strings.Join(counts, ", "), "none; task_new writes one"))
 	if !s.Installed {
-		c.line("Steer is not set up in this checkout: ask the user to run `steer install`.")
+		c.Line("Steer is not set up in this checkout: ask the user to run `steer install`.")
 	}
 	if s.Policy.Waiting {
-		c.line("An unsigned change to %s has no effect until a human approves it.", policy.File)
+		c.Line("An unsigned change to %s has no effect until a human approves it.", policy.File)
 	}
 	if s.Policy.Fault != "" {
-		c.line("warning: %s", s.Policy.Fault)
+		c.Line("warning: %s", s.Policy.Fault)
 	}
 	few(c, "In flight", s.InFlight, fewItems, func(f ship.Flight) string { return cardLine(f.Card) + "; next: " + f.Next })
 	few(c, "Open loops", s.Loops, fewItems, func(l helm.Goal) string { return l.ID + " is " + string(l.State) + ": " + l.Objective })
@@ -63,19 +63,19 @@ func showStatus(c *call, s *app.Status) {
 	few(c, "Unbacked", s.Unbacked, fewItems, func(card ship.Card) string { return card.ID + ": " + card.Note })
 	showProblems(c, s.Problems)
 	if s.Next != nil {
-		c.line("Next to start: %s", cardLine(*s.Next))
+		c.Line("Next to start: %s", cardLine(*s.Next))
 	} else if len(counts) > 0 {
-		c.line("No task is ready to start.")
+		c.Line("No task is ready to start.")
 	}
 }
 
 func showDetails(c *call, d *ship.Details) {
 	showCard(c, d.Card)
 	if len(d.DependsOn) > 0 {
-		c.line("depends on: %s", strings.Join(d.DependsOn, ", "))
+		c.Line("depends on: %s", strings.Join(d.DependsOn, ", "))
 	}
 	if d.Waiting != "" {
-		c.line("waits for a human: %s", ship.Flight{Waiting: d.Waiting}.Awaits())
+		c.Line("waits for a human: %s", ship.Flight{Waiting: d.Waiting}.Awaits())
 	}
 	few(c, "Clauses", d.Clauses, pageSize, func(clause task.Clause) string { return clause.ID + " " + clause.Text })
 	few(c, "Acceptance criteria", d.Criteria, pageSize, func(a task.Criterion) string {
@@ -88,7 +88,7 @@ func showDetails(c *call, d *ship.Details) {
 }
 
 func showAudit(c *call, a *ship.Audited) {
-	c.line("Audit: %s. %s is %s.", a.Verdict, a.ID, a.Status)
+	c.Line("Audit: %s. %s is %s.", a.Verdict, a.ID, a.Status)
 	few(c, a.Path, a.Issues, 2*fewItems, func(i rubric.Issue) string {
 		return strings.TrimSuffix(fmt.Sprintf("line %d: %s: %s; %s", i.Line, i.Severity, i.Message, i.Fix), "; ")
 	})
@@ -97,17 +97,17 @@ func showAudit(c *call, a *ship.Audited) {
 func showChecked(c *call, checked *ship.Checked) {
 	c.fleeting = checked.Result == evidence.Inconclusive
 	c.block(checked.Summary())
-	c.line("compared with %s", checked.BaseChoice)
+	c.Line("compared with %s", checked.BaseChoice)
 }
 
 func showProgress(c *call, p *ship.Progress) {
 	if p.Evidence != nil {
 		c.block(p.Evidence.Summary())
 	}
-	c.line("%s", cmp.Or(p.Said, p.ID+" is "+string(p.Status)+"."))
+	c.Line("%s", cmp.Or(p.Said, p.ID+" is "+string(p.Status)+"."))
 }
 
-func showRow(c *call, row ledger.Row) { c.line("Recorded as row %d: %s %s", row.Seq, row.Op, row.Path) }
+func showRow(c *call, row ledger.Row) { c.Line("Recorded as row %d: %s %s", row.Seq, row.Op, row.Path) }
 
 func showMemories(c *call, m app.Memories, offset int) {
 	paged(c, "Memories", m.Memories, offset, func(item memory.Item) string { return item.Path })
@@ -117,7 +117,7 @@ func showMemories(c *call, m app.Memories, offset int) {
 func showMemory(c *call, m app.Memory, offset int) {
 	const part = maxAnswer / 2
 	if m.Text == nil {
-		c.line("%s is not text: it has %d bytes.", m.Path, len(m.Body))
+		c.Line("%s is not text: it has %d bytes.", m.Path, len(m.Body))
 		return
 	}
 	boundary := func(i int) int {
@@ -130,6 +130,6 @@ func showMemory(c *call, m app.Memory, offset int) {
 	to := boundary(from + part)
 	c.block(string(m.Body[from:to]))
 	if to < len(m.Body) {
-		c.line("[%d more bytes: call again with offset %d]", len(m.Body)-to, to)
+		c.Line("[%d more bytes: call again with offset %d]", len(m.Body)-to, to)
 	}
 }

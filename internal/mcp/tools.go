@@ -87,11 +87,11 @@ func taskNew(c *call, in newInput) error {
 		DependsOn: in.DependsOn, Clauses: in.Clauses, Criteria: in.Criteria,
 	}
 	return use(c, app.TaskNew, outline, func(c *call, t app.NewTask) {
-		c.line("%s is a draft: %s", t.ID, t.Path)
+		c.Line("%s is a draft: %s", t.ID, t.Path)
 		if len(in.Clauses) == 0 || len(in.Criteria) == 0 {
-			c.line("next: fill in the file, then call task_audit")
+			c.Line("next: fill in the file, then call task_audit")
 		} else {
-			c.line("next: task_audit")
+			c.Line("next: task_audit")
 		}
 	})
 }
@@ -104,7 +104,7 @@ func taskAudit(c *call, in idInput) error { return use(c, app.TaskAudit, app.ID{
 
 func taskStart(c *call, in idInput) error {
 	return use(c, app.TaskStart, app.ID{ID: in.ID}, func(c *call, s *ship.Started) {
-		c.line("%s is %s.", s.ID, s.Status)
+		c.Line("%s is %s.", s.ID, s.Status)
 		c.block("\n" + s.Brief)
 		c.block("\nThe tools check, task_submit and task_handback do what those commands do. Give task_submit the review as text: it needs no FILE.")
 	})

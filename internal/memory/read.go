@@ -155,11 +155,8 @@ type Item struct {
 	SHA256 string `json:"content_sha256"`
 }
 
-// Live lists, by path, the live memories whose path starts with prefix.
-func Live(ctx context.Context, l ledger.Ledger, prefix string) ([]Item, error) {
-	return liveWhere(ctx, l, prefix, func(ledger.Row) error { return nil })
-}
-
+// liveWhere lists, by path, the live memories whose path starts with prefix.
+// It shows visit every row that wrote such a path.
 func liveWhere(ctx context.Context, l ledger.Ledger, prefix string, visit func(ledger.Row) error) ([]Item, error) {
 	live := map[string]Item{}
 	for row, err := range l.Scan(ctx, "", 0) { // a memory may have been moved in from anywhere

@@ -9,6 +9,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // Absent, as a precondition, means that there must be no live memory at the path.
@@ -47,7 +48,7 @@ func (d *Draft) checkContent() error {
 	if d.About = d.completed(d.Path, d.Body); !slices.Contains(Kinds, d.Kind) {
 		return fault.Input("%.80q is not a kind of memory", d.Kind).Next("use one of %s", strings.Join(Kinds, ", "))
 	}
-	if d.If = strings.ToLower(d.If); d.If != "" && d.If != Absent && (len(d.If) != 64 || strings.Trim(d.If, "0123456789abcdef") != "") {
+	if d.If = strings.ToLower(d.If); d.If != "" && d.If != Absent && (len(d.If) != 64 || !text.IsHex(d.If)) {
 		return fault.Input("%.80q is not a SHA-256 hash", d.If).Next("steer memory view %s --json gives it as content_sha256", d.Path)
 	}
 	if strings.TrimSpace(d.Actor) == "" {

@@ -17,6 +17,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/sandbox"
+	"steersman/internal/text"
 )
 
 // table is a CSV file without its empty rows.
@@ -220,7 +221,7 @@ func infer(_ context.Context, c *Call) error {
 	}
 	schema := describe([]any{data})
 	schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
-	return c.Write(func(w io.Writer) error { return writeJSON(w, schema) })
+	return c.Write(func(w io.Writer) error { return text.WriteJSON(w, schema, "  ") })
 }
 
 // describe returns a schema that all of values fit.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/sandbox"
@@ -93,11 +94,11 @@ func releaseTag(ctx context.Context, c *Call) error {
 func Shadow(repo *git.Repo, dir string) (*git.Repo, error) {
 	err := os.Mkdir(dir, 0o700)
 	for _, name := range []string{"config", "objects", "refs", "packed-refs", "reftable", "shallow", "info"} {
-		if from := filepath.Join(repo.Common, name); exists(from) {
+		if from := filepath.Join(repo.Common, name); disk.Exists(from) {
 			err = errors.Join(err, os.Symlink(from, filepath.Join(dir, name)))
 		}
 	}
-	if index := filepath.Join(repo.Dir, "index"); exists(index) {
+	if index := filepath.Join(repo.Dir, "index"); disk.Exists(index) {
 		err = errors.Join(err, os.Symlink(index, filepath.Join(dir, "index")))
 	}
 	head, headErr := os.ReadFile(filepath.Join(repo.Dir, "HEAD")) // git takes a link for a ref

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"steersman/internal/chip"
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 )
@@ -141,7 +142,7 @@ func (w *workshop) commit(ctx context.Context, branch, id, message string, files
 			changes[path.Join(chip.Path(id), name)] = data
 		}
 	}
-	if list := filepath.Join(w.dir, "index.json"); exists(list) {
+	if list := filepath.Join(w.dir, "index.json"); disk.Exists(list) {
 		err := changes.Write(w.dir)
 		if err == nil {
 			_, err = chip.Index(w.dir, id)

@@ -20,6 +20,7 @@ import (
 
 	"steersman/internal/chip"
 	"steersman/internal/fault"
+	"steersman/internal/text"
 )
 
 // Tool is one step. If it fails, what it has put in the report is still printed.
@@ -121,12 +122,5 @@ func (c *Call) writeTo(name string, fill func(w io.Writer) error) error {
 func (c *Call) Save(outcome error) error {
 	c.settle(outcome)
 	report := maps.Clone(c.Report)
-	return cmp.Or(c.Write(func(w io.Writer) error { return writeJSON(w, report) }), outcome)
-}
-
-func writeJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
+	return cmp.Or(c.Write(func(w io.Writer) error { return text.WriteJSON(w, report, "  ") }), outcome)
 }

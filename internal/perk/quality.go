@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/sandbox"
 )
@@ -19,26 +20,11 @@ import (
 func (c *Call) python(tool string, args ...string) sandbox.Command {
 	dir := c.Values["PROJECT_DIR"]
 	for _, venv := range []string{"venv", ".venv"} {
-		if own := filepath.Join(dir, venv, "bin", filepath.Base(tool)); exists(own) {
+		if own := filepath.Join(dir, venv, "bin", filepath.Base(tool)); disk.Exists(own) {
 			tool = own
 		}
 	}
 	return sandbox.Command{Args: append([]string{tool}, args...), Dir: dir, Env: []string{"PYTHONDONTWRITEBYTECODE=1"}}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// OnPath reports whether a program can be started by its name.
-func OnPath(program string) bool {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if info, err := os.Stat(filepath.Join(dir, program)); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // pytestOptions lets through only those that choose tests or shape the report.
@@ -79,7 +65,7 @@ func pylint(ctx context.Context, c *Call) error {
 		return err
 	}
 	cmd := c.python("ruff", "check", "--no-cache", "--no-fix", target)
-	if cmd.Args[0] == "ruff" && !OnPath("ruff") {
+	if cmd.Args[0] == "ruff" && disk.Program("ruff") == "" {
 		cmd = c.python("flake8", "--extend-exclude=.venv,venv", target)
 	}
 	c.Report["linter"] = filepath.Base(cmd.Args[0])

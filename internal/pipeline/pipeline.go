@@ -23,7 +23,6 @@ import (
 	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/govern/client"
-	"steersman/internal/perk"
 )
 
 // Job is a perk with its values, and where its results go.
@@ -127,7 +126,7 @@ func (run *Run) Validate(ctx context.Context) *Report {
 		}
 	}
 	for _, program := range append([]string{"bash"}, run.perk.Requires...) {
-		if !perk.OnPath(program) {
+		if disk.Program(program) == "" {
 			r.refuse("%s is not on PATH", program)
 		}
 	}
@@ -227,15 +226,8 @@ func (run *Run) Compile(out string) (*Report, error) {
 		r.write(in("task-blueprint.json"), indented(map[string]any{"blueprint": flow, "plan": run.perk.Plan, "contract": run.perk.Contract})),
 		r.write(in("run.svg"), flow.SVG(run.perk.Plan.Sequence...)), r.write(in("run.drawio"), flow.Drawio()),
 		run.perk.Sources().Write(in("snip")),
-		removeIfThere(in(logFile)), // its steps were those of another script
+		disk.Remove(in(logFile)), // its steps were those of another script
 	)
-}
-
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 func indented(v any) []byte {

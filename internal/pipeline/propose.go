@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"steersman/internal/chip"
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
-	"steersman/internal/perk"
 	"steersman/internal/sandbox"
 )
 
@@ -70,7 +70,7 @@ func ReadProposal(ctx context.Context, o *git.Objects, branch, scratch string) (
 	if len(p.Skills) == 0 {
 		return nil, fault.Refuse("%s adds or changes no skill", branch)
 	}
-	if perk.OnPath("gh") {
+	if disk.Program("gh") != "" {
 		if _, err := p.run(ctx, "gh", "auth", "status"); err == nil {
 			p.remote, _ = p.run(ctx, "git", "remote", "get-url", "--push", "origin") // there may be none
 		}

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"steersman/internal/chip"
+	"steersman/internal/disk"
 	"steersman/internal/exod"
 	"steersman/internal/fault"
-	"steersman/internal/perk"
 	"steersman/internal/perk/stand"
 	"steersman/internal/sandbox"
 )
@@ -80,7 +80,7 @@ func (t *Tester) test(ctx context.Context, s *chip.Skill, p *chip.Perk) error {
 		return skip("its test says to skip it: " + c.Skip)
 	}
 	for _, program := range slices.Concat(p.Requires, c.Requires) {
-		if !perk.OnPath(program) {
+		if disk.Program(program) == "" {
 			return skip("it needs " + program)
 		}
 	}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"steersman/internal/fault"
+	"steersman/internal/text"
 	"steersman/internal/verdict"
 )
 
@@ -27,7 +27,7 @@ type Version struct {
 }
 
 // Digest names the version in verdicts.
-func (v *Version) Digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(v.Text))) }
+func (v *Version) Digest() string { return text.SHA256(v.Text) }
 
 // Policy parses the text, once.
 func (v *Version) Policy() (*Policy, error) {

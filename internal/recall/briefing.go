@@ -20,7 +20,7 @@ const (
 // Briefing returns the few records that are filed under a task or bear on its
 // text, for an agent that is about to do it, or "". It leaves out texts that the agent is told anyway.
 func (s Searcher) Briefing(ctx context.Context, task, work string, told []string) (string, error) {
-	in := &inquiry{Searcher: s, Request: Request{Query: clip(work, MaxQuery)}}
+	in := &inquiry{Searcher: s, Request: Request{Query: text.Clip(work, MaxQuery)}}
 	err := in.run(ctx, func() error {
 		in.filter, in.Limit = Filter{Tasks: []string{task}}, new(maxBriefed/2+len(told))
 		if err := in.newest(ctx); err != nil {

@@ -14,6 +14,7 @@ import (
 	"steersman/internal/ledger"
 	"steersman/internal/postgres"
 	"steersman/internal/recall/words"
+	"steersman/internal/text"
 )
 
 // tables is the index of a tenant in PostgreSQL, which all nodes share. The
@@ -129,7 +130,7 @@ func (r *stored) setLabels(joined string) {
 
 func (r *stored) joinedLabels() (joined []byte) {
 	for _, label := range r.labels() {
-		joined = append(append(joined, clip(*label, maxLabel)...), labelEnd...)
+		joined = append(append(joined, text.Clip(*label, maxLabel)...), labelEnd...)
 	}
 	return joined
 }

@@ -2,11 +2,12 @@ package recall
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"steersman/internal/text"
 )
 
 const day = 24 * time.Hour
@@ -19,11 +20,9 @@ type period struct {
 
 const monthNames = `jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?`
 
-var datePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\b(?:(\d{4})-(\d\d)(?:-(\d\d))?` +
-		`|(?:(in|of|since|during|early|late|mid) |(\d\d?)(?:st|nd|rd|th)? (?:of )?)?(` + monthNames + `)(?:\.? (\d\d?)(?:st|nd|rd|th)?)?(?:,? ?(\d{4}))?` +
-		`|(?:in|of|during|summer|winter|spring|autumn|fall) ((?:19|20)\d\d))\b`)
-})
+var datePattern = text.Pattern(`(?i)\b(?:(\d{4})-(\d\d)(?:-(\d\d))?` +
+	`|(?:(in|of|since|during|early|late|mid) |(\d\d?)(?:st|nd|rd|th)? (?:of )?)?(` + monthNames + `)(?:\.? (\d\d?)(?:st|nd|rd|th)?)?(?:,? ?(\d{4}))?` +
+	`|(?:in|of|during|summer|winter|spring|autumn|fall) ((?:19|20)\d\d))\b`)
 
 var dateHints = sync.OnceValue(func() []string { return strings.Fields("jan feb mar apr may jun jul aug sep oct nov dec 19 20") })
 

@@ -19,6 +19,7 @@ import (
 	"steersman/internal/home"
 	"steersman/internal/recall/words"
 	"steersman/internal/secret"
+	"steersman/internal/text"
 )
 
 // Endpoint is a server with OpenAI's embeddings API.
@@ -81,10 +82,7 @@ func (e *Endpoint) Space() string {
 }
 
 // embedded is as much of a record as an endpoint is sent.
-func (r *Record) embedded() string { return strings.TrimSpace(clip(r.prose(), maxEmbedded)) }
-
-// clip returns the start of s, in whole characters.
-func clip(s string, size int) string { return strings.ToValidUTF8(s[:min(len(s), size)], "") }
+func (r *Record) embedded() string { return strings.TrimSpace(text.Clip(r.prose(), maxEmbedded)) }
 
 // Vectors returns a packed vector for each text, from one request that is tried
 // again while the fault may pass. Its error wraps ErrEndpoint.

@@ -15,6 +15,7 @@ import (
 	"steersman/internal/memory"
 	"steersman/internal/postgres"
 	"steersman/internal/recall/words"
+	"steersman/internal/text"
 )
 
 // Hit is a record or a summary, as it is shown.
@@ -179,7 +180,7 @@ func snippet(prose string, q *question) string {
 	for at := 0; at < len(prose) && len(weights) > 0; at = nextPassage(prose, at) {
 		var score float64
 		seen := map[string]bool{}
-		analyser.Scan(clip(prose[at:], snippetSize*3/4), false, func(t words.Token) {
+		analyser.Scan(text.Clip(prose[at:], snippetSize*3/4), false, func(t words.Token) {
 			if weight := weights[t.Term]; weight > 0 && !seen[t.Term] {
 				score, seen[t.Term] = score+weight, true
 			}
@@ -207,7 +208,7 @@ func nextPassage(prose string, at int) int {
 
 // excerpt returns at most size bytes of a line, in whole words where it has any, and marks what is left out.
 func excerpt(line string, from, size int) string {
-	part := clip(line[from:], size)
+	part := text.Clip(line[from:], size)
 	if from+size < len(line) {
 		if i := strings.LastIndexByte(part, ' '); i > size*3/4 {
 			part = part[:i]

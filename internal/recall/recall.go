@@ -14,6 +14,7 @@ import (
 
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
+	"steersman/internal/text"
 )
 
 // Answer is what was found, best first.
@@ -185,7 +186,7 @@ func (in *inquiry) search(ctx context.Context, wanted func(*question, *ranked) b
 func (in *inquiry) embed(ctx context.Context) ([]byte, error) {
 	soon, cancel := context.WithTimeout(ctx, queryTime)
 	defer cancel()
-	vectors, err := in.Embeddings.Vectors(soon, []string{clip(in.Query, maxEmbedded)})
+	vectors, err := in.Embeddings.Vectors(soon, []string{text.Clip(in.Query, maxEmbedded)})
 	if err != nil {
 		return nil, err
 	}

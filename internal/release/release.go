@@ -99,7 +99,7 @@ func address(u *url.URL) string {
 
 // parcel is what a verdict binds.
 func parcel(method string, to *url.URL, payload []byte) verdict.Subject {
-	return verdict.Subject{"method": method, "destination": to.Scheme + "://" + address(to) + to.RequestURI(), "payload": fmt.Sprintf("%x", sha256.Sum256(payload))}
+	return verdict.Subject{"method": method, "destination": to.Scheme + "://" + address(to) + to.RequestURI(), "payload": text.SHA256(payload)}
 }
 
 func about(s verdict.Subject) string {

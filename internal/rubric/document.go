@@ -30,11 +30,10 @@ type Document struct {
 
 // Section is a heading and the blocks up to the next heading of any level.
 type Section struct {
-	Heading string
-	Name    string // Name(Heading)
-	Level   int
-	Line    int
-	Blocks  []Block
+	Name   string // of its heading, as Name gives it
+	Level  int
+	Line   int
+	Blocks []Block
 }
 
 // BlockKind tells blocks apart. HTML comments and rules are not blocks.
@@ -105,7 +104,7 @@ func Parse(data []byte) (*Document, error) {
 	for n := blocksOnly.Parse(mdtext.NewReader(r.source)).FirstChild(); n != nil; n = n.NextSibling() {
 		if h, ok := n.(*ast.Heading); ok {
 			heading := Fold(r.text(h))
-			d.Sections = append(d.Sections, Section{Heading: heading, Name: Name(heading), Level: h.Level, Line: r.line(h)})
+			d.Sections = append(d.Sections, Section{Name: Name(heading), Level: h.Level, Line: r.line(h)})
 			continue
 		}
 		last := &d.Sections[len(d.Sections)-1]

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/shopspring/decimal"
+
+	"steersman/internal/text"
 )
 
 // record is a row of a Sheet, with a value for each of its columns.
@@ -75,9 +75,7 @@ func (f *Form) read(s *Subject) *reading {
 	return r
 }
 
-var unwritten = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\W*(TODO|FIXME)\b|\b(TODO|FIXME):|\bTB[DC]\b|^(?i:tb[dc]|todo)$|^<[^>:@]*>$|^(\.\.\.|…)$`)
-})
+var unwritten = text.Pattern(`^\W*(TODO|FIXME)\b|\b(TODO|FIXME):|\bTB[DC]\b|^(?i:tb[dc]|todo)$|^<[^>:@]*>$|^(\.\.\.|…)$`)
 
 func isUnwritten(s string) bool {
 	suspect := len(s) <= 4 || s[0] == '<' || strings.Contains(s, "TB") || strings.Contains(s, "TODO") || strings.Contains(s, "FIXME")

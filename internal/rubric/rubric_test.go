@@ -48,16 +48,16 @@ func parse(t *testing.T, source string) *Document {
 func TestDocument(t *testing.T) {
 	want := []Section{
 		{Line: 4, Blocks: []Block{{Kind: Paragraph, Line: 4, Text: "Before."}}},
-		{Heading: "Known RISKS (all)", Name: "known risks", Level: 2, Line: 6, Blocks: []Block{
+		{Name: "known risks", Level: 2, Line: 6, Blocks: []Block{
 			{Kind: Paragraph, Line: 9, Text: "Text above"},
 			{Kind: Table, Line: 10, Header: []string{"Risk", "**Owner**"}, Columns: []string{"risk", "owner"}, Rows: []Row{{12, []string{"fire | flood", "Kim"}}, {14, []string{"theft"}}}},
 		}},
-		{Heading: "Smaller ones", Name: "smaller ones", Level: 3, Line: 16, Blocks: []Block{
+		{Name: "smaller ones", Level: 3, Line: 16, Blocks: []Block{
 			{Kind: ListItem, Line: 18, Number: "7", Text: "rust", Children: []Block{{Kind: ListItem, Line: 19, Text: "on `<!-- tools -->`", Children: []Block{}}}},
 			{Kind: ListItem, Line: 20},
 			{Kind: Code, Line: 22, Text: "# no heading"},
 		}},
-		{Heading: "Empty", Name: "empty", Level: 2, Line: 29},
+		{Name: "empty", Level: 2, Line: 29},
 	}
 	for _, source := range []string{plan, "\ufeff" + strings.ReplaceAll(plan, "\n", "\r\n")} {
 		doc := parse(t, source)

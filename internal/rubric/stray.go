@@ -2,10 +2,10 @@ package rubric
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"steersman/internal/text"
 )
 
 // What may be left out can also be overlooked, when it is written in another way than the
@@ -34,9 +34,7 @@ func (r *reading) strayNames(t *Sheet, line int, written []string) {
 	}
 }
 
-var nothingForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^\W*$|^\W*(there (is|are|was|were) )?((none|nothing|nil|n/a|not applicable)( (found|noted|yet|so far|(this|to) \w+))?[*_ ]*($|[.,:;(—–-])|no (?P<what>\w+))`)
-})
+var nothingForm = text.Pattern(`(?i)^\W*$|^\W*(there (is|are|was|were) )?((none|nothing|nil|n/a|not applicable)( (found|noted|yet|so far|(this|to) \w+))?[*_ ]*($|[.,:;(—–-])|no (?P<what>\w+))`)
 
 // saysNone takes "None." and "No findings were made", but not "No test covers it".
 func saysNone(t *Sheet, paragraph string) bool {

@@ -3,13 +3,13 @@ package rubric
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
 	"github.com/shopspring/decimal"
+
+	"steersman/internal/text"
 )
 
 // A value is nil (left blank), unknown, a bool, a string, a decimal.Decimal, a
@@ -43,9 +43,7 @@ func choiceKey(s string) string {
 
 const maxNumber = 60 // characters
 
-var numberForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\()?([-+]?) ?([A-Z]{3}|[A-Z]{0,2}\p{Sc})? ?(\()?(-?)([\d.,' ]*\d) ?(k|K|M|bn|B)? ?(%|[A-Z]{3}|\p{Sc})?(\))?(%)?$`)
-})
+var numberForm = text.Pattern(`^(\()?([-+]?) ?([A-Z]{3}|[A-Z]{0,2}\p{Sc})? ?(\()?(-?)([\d.,' ]*\d) ?(k|K|M|bn|B)? ?(%|[A-Z]{3}|\p{Sc})?(\))?(%)?$`)
 
 // parseNumber reads a figure as people write them: 1,200.50, (300), $1.2M, 12%.
 // unit is the currency or the percent sign, if there is one.
@@ -104,9 +102,7 @@ func parseDigits(s string) (decimal.Decimal, error) {
 	return n, nil
 }
 
-var durationPart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^ ?(\d{1,9}(?:\.\d{1,9})?) ?(sec(?:ond)?s?|s|min(?:ute)?s?|m|h(?:ou)?rs?|h|days?|d|weeks?|w),?`)
-})
+var durationPart = text.Pattern(`(?i)^ ?(\d{1,9}(?:\.\d{1,9})?) ?(sec(?:ond)?s?|s|min(?:ute)?s?|m|h(?:ou)?rs?|h|days?|d|weeks?|w),?`)
 
 // parseDuration reads "90 min", "1h 30m" or "2 days", as minutes.
 func parseDuration(s string) (decimal.Decimal, error) {
@@ -131,7 +127,7 @@ func firstLayout(s string, layouts ...string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-var ordinal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`) })
+var ordinal = text.Pattern(`(\d)(?:st|nd|rd|th)\b`)
 
 // ParseDate reads a date as people write it, unless it could be two. Its errors follow the date in a sentence.
 func ParseDate(s string) (time.Time, error) {
@@ -163,9 +159,7 @@ func parseMonth(s string) (time.Time, error) {
 	return time.Time{}, errors.New("is not a month, such as 2027-03")
 }
 
-var timeForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(.+?)(?:T|,? | at )(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?) ?(z|utc|gmt)? ?([-+]\d\d(?::?\d\d)?)?$`)
-})
+var timeForm = text.Pattern(`(?i)^(.+?)(?:T|,? | at )(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?) ?(z|utc|gmt)? ?([-+]\d\d(?::?\d\d)?)?$`)
 
 // parseTime reads a date with a time of day. With no zone, it is taken as UTC.
 func parseTime(s string) (t time.Time, zoned bool, err error) {

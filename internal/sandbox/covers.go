@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/sandbox/warden"
 )
 
@@ -20,9 +21,9 @@ func (c Command) CoversPath(paths []string, path string) bool {
 		if granted = expand(granted); !filepath.IsAbs(granted) {
 			return false
 		}
-		granted = resolve(granted)
+		granted = disk.Resolve(granted)
 		return warden.Within(path, granted) && !slices.ContainsFunc(closed, func(g guard) bool {
-			guarded := resolve(g.path)
+			guarded := disk.Resolve(g.path)
 			return warden.Within(path, guarded) && (g.firm || !warden.Within(granted, guarded))
 		})
 	})
@@ -45,5 +46,5 @@ func (g Grants) CoversService(service string) bool {
 	if port, ok := parsePort(service); ok {
 		return slices.Contains(ports, port)
 	}
-	return slices.ContainsFunc(sockets, func(socket string) bool { return resolve(expand(socket)) == service })
+	return slices.ContainsFunc(sockets, func(socket string) bool { return disk.Resolve(expand(socket)) == service })
 }

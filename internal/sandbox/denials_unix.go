@@ -9,15 +9,15 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"steersman/internal/disk"
 	"steersman/internal/sandbox/warden"
+	"steersman/internal/text"
 )
 
 // How the C library, shells and runtimes word the errors that a denial causes,
@@ -37,17 +37,9 @@ func complains(output []byte) bool {
 	return false
 }
 
-func mentions(line string, phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
-}
-
 var (
-	pathPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`'([^']+)'|"([^"]+)"|‘([^’]+)’|([^\s'"‘’\x60:,()\[\]]+)`)
-	})
-	portPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:localhost:|127\.0\.0\.1[:/]|::1\]?:|port[ =])(\d+)`)
-	})
+	pathPattern = text.Pattern(`'([^']+)'|"([^"]+)"|‘([^’]+)’|([^\s'"‘’\x60:,()\[\]]+)`)
+	portPattern = text.Pattern(`(?:localhost:|127\.0\.0\.1[:/]|::1\]?:|port[ =])(\d+)`)
 )
 
 // denials explains what the command was refused: the addresses that the proxy
@@ -82,7 +74,7 @@ func (s *setting) denials(addresses []string, failed bool, complaints []string) 
 		if d, ok := s.layout.explain(line); ok {
 			add(d)
 		}
-		if match := portPattern().FindStringSubmatch(line); match != nil && s.layout.level == Full && mentions(line, silences...) {
+		if match := portPattern().FindStringSubmatch(line); match != nil && s.layout.level == Full && text.Holds(line, silences...) {
 			if port, _ := parsePort(match[1]); !slices.Contains(s.plan.Ports, port) && len(warden.Listeners(port)) > 0 {
 				add(serviceDenial(match[1]))
 			}
@@ -143,11 +135,11 @@ func (j *job) limitDenial(limit Limit) Denial {
 // explain looks in an error message for a path that the user could reach and
 // the command could not. Messages name the program first and the object last.
 func (l *layout) explain(line string) (Denial, bool) {
-	refused := mentions(line, refusals...)
-	if !refused && !mentions(line, absences...) {
+	refused := text.Holds(line, refusals...)
+	if !refused && !text.Holds(line, absences...) {
 		return Denial{}, false
 	}
-	writing := mentions(line, "ead-only", "EROFS", "creat", "mkdir", "touch", "writ", "remove", "move")
+	writing := text.Holds(line, "ead-only", "EROFS", "creat", "mkdir", "touch", "writ", "remove", "move")
 	for i, match := range slices.Backward(pathPattern().FindAllStringSubmatch(line, -1)) {
 		path := strings.Join(match[1:], "")
 		if !filepath.IsAbs(path) {
@@ -156,7 +148,7 @@ func (l *layout) explain(line string) (Denial, bool) {
 			}
 			path = filepath.Join(l.Dir, path)
 		}
-		path = resolve(filepath.Clean(path))
+		path = disk.Resolve(filepath.Clean(path))
 		info, err := os.Stat(path)
 		switch access := l.view.At(path); {
 		case access == warden.Write, warden.Within(path, "/proc"), warden.Within(path, privateTemp):
@@ -171,11 +163,11 @@ func (l *layout) explain(line string) (Denial, bool) {
 		case access == warden.Hidden, refused && i > 0:
 			// Grant the folder, unless it is the folder that is being made.
 			grant := path
-			if err != nil && !mentions(line, "mkdir", "create directory") {
+			if err != nil && !text.Holds(line, "mkdir", "create directory") {
 				grant = filepath.Dir(path)
 			}
 			existing := grant
-			for (writing || refused) && !exists(existing) && existing != "/" {
+			for (writing || refused) && !disk.Exists(existing) && existing != "/" {
 				existing = filepath.Dir(existing)
 			}
 			if unix.Access(existing, unix.W_OK) == nil && (writing || refused || existing != "/" && existing != "/tmp") {
@@ -194,14 +186,14 @@ func (l *layout) pathDenial(path, grant string, wanted warden.Access) Denial {
 	g, guarded := l.guardOf(path, wanted)
 	switch {
 	case guarded && g.why == "":
-		if resolve(l.Checkout) == l.Repo.Root {
+		if disk.Resolve(l.Checkout) == l.Repo.Root {
 			d.Fix = fix("write", ".git")
 		}
 	case guarded && (g.access == warden.Read || l.view.At(path) == warden.Hidden || l.belowWritable(path) && l.view.Rule(path).Path == g.path):
 		d.Message += ": " + g.why
 	case wanted == warden.Write && l.planted(path):
 		d.Message += ": it is the user's own, and read-only here"
-	case warden.Within(resolve(expand("~")), grant):
+	case warden.Within(disk.Resolve(expand("~")), grant):
 		d.Message += "; $HOME and $TMPDIR are the command's own"
 	case l.Repo != nil && warden.Within(path, l.Repo.Root):
 		d.Fix = fix(d.Kind, strings.TrimPrefix(path, l.Repo.Root+"/"))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/git"
 	"steersman/internal/home"
 	"steersman/internal/sandbox/warden"
@@ -137,7 +138,7 @@ func (c Command) exempts(g guard, path string) bool {
 // ownsGit reports whether the command may stage and commit in the user's own
 // checkout. The grant means nothing in an export.
 func (c Command) ownsGit() bool {
-	return c.Repo != nil && resolve(c.Checkout) == c.Repo.Root &&
+	return c.Repo != nil && disk.Resolve(c.Checkout) == c.Repo.Root &&
 		slices.ContainsFunc(c.Grants.Write, func(path string) bool { return filepath.Clean(path) == ".git" })
 }
 
@@ -167,12 +168,12 @@ func (l *layout) applyGuards() {
 			continue
 		}
 		// A link is held in place, as well as what it leads to.
-		if link := filepath.Join(resolve(filepath.Dir(g.path)), filepath.Base(g.path)); isLink(link) && l.view.At(link) == warden.Write {
+		if link := filepath.Join(disk.Resolve(filepath.Dir(g.path)), filepath.Base(g.path)); isLink(link) && l.view.At(link) == warden.Write {
 			l.view = l.view.With(warden.Rule{Path: link, Access: warden.Read})
 		}
-		path := resolve(g.path)
+		path := disk.Resolve(g.path)
 		around := l.view.Rule(path)
-		if l.view.At(path) <= g.access || around.Path == path && !g.firm || !exists(path) {
+		if l.view.At(path) <= g.access || around.Path == path && !g.firm || !disk.Exists(path) {
 			continue
 		}
 		rule := warden.Rule{Path: path, Access: g.access}
@@ -192,7 +193,7 @@ func (l *layout) belowWritable(path string) bool {
 // guardOf returns the closest guard that keeps path from the wanted access.
 func (l *layout) guardOf(path string, wanted warden.Access) (found guard, ok bool) {
 	for _, g := range l.guards {
-		if g.path = resolve(g.path); g.access < wanted && warden.Within(path, g.path) && len(g.path) > len(found.path) {
+		if g.path = disk.Resolve(g.path); g.access < wanted && warden.Within(path, g.path) && len(g.path) > len(found.path) {
 			found, ok = g, true
 		}
 	}

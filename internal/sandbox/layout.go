@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/sandbox/warden"
 )
@@ -44,7 +45,7 @@ func lay(c Command, level Level, p places, t *tools) (*layout, error) {
 	}
 	for _, path := range personal {
 		// Some system accounts have /usr/sbin for a home.
-		if path = resolve(path); l.view.At(filepath.Dir(path)) == warden.Read && path != "/usr/bin" && path != "/usr/sbin" {
+		if path = disk.Resolve(path); l.view.At(filepath.Dir(path)) == warden.Read && path != "/usr/bin" && path != "/usr/sbin" {
 			l.open(path, warden.Hidden, warden.File)
 		}
 	}
@@ -77,10 +78,10 @@ func lay(c Command, level Level, p places, t *tools) (*layout, error) {
 
 // open adds a rule for path, if there is such a path.
 func (l *layout) open(path string, access warden.Access, kind warden.Kind) {
-	if !exists(path) {
+	if !disk.Exists(path) {
 		return
 	}
-	actual := resolve(path)
+	actual := disk.Resolve(path)
 	if actual != path && slices.Contains(l.Exact, path) {
 		return
 	}
@@ -90,12 +91,14 @@ func (l *layout) open(path string, access warden.Access, kind warden.Kind) {
 	l.view = l.view.With(warden.Rule{Path: actual, Access: access, Kind: kind})
 }
 
-func mayBeCheckout(dir string) bool { return dir != "/" && !warden.Within(resolve(expand("~")), dir) }
+func mayBeCheckout(dir string) bool {
+	return dir != "/" && !warden.Within(disk.Resolve(expand("~")), dir)
+}
 
 // openOwn opens what steer itself chose.
 func (l *layout) openOwn() error {
 	if l.Checkout != "" {
-		if !mayBeCheckout(resolve(l.Checkout)) {
+		if !mayBeCheckout(disk.Resolve(l.Checkout)) {
 			return fault.Input("the sandbox would let the command write all of %s, and that holds your home folder", l.Checkout).
 				Next("run it in a project's own folder")
 		}
@@ -111,7 +114,7 @@ func (l *layout) openOwn() error {
 	for _, path := range l.Sockets {
 		l.open(path, warden.Read, warden.Socket)
 	}
-	if l.Repo != nil && resolve(l.Checkout) == l.Repo.Root {
+	if l.Repo != nil && disk.Resolve(l.Checkout) == l.Repo.Root {
 		l.open(l.Repo.Common, warden.Read, warden.File)
 		l.open(l.Repo.Dir, warden.Read, warden.File)
 	} else if l.Repo != nil {
@@ -128,7 +131,7 @@ func (l *layout) openOwn() error {
 	for _, path := range slices.Concat(work, []string{l.Cache, l.Home}, l.Writable) {
 		l.open(path, warden.Write, warden.File)
 	}
-	if dir := resolve(l.Dir); dir != l.Dir && !warden.Within(l.Dir, l.Checkout) {
+	if dir := disk.Resolve(l.Dir); dir != l.Dir && !warden.Within(l.Dir, l.Checkout) {
 		l.links = append(l.links, warden.Link{Name: l.Dir, Target: dir})
 	}
 	return nil
@@ -140,7 +143,7 @@ func (l *layout) closedToScope(path string) bool {
 	for _, g := range l.guards {
 		kept = append(kept, g.path)
 	}
-	return resolve(path) != path || slices.ContainsFunc(kept, func(k string) bool { return warden.Within(k, l.Checkout) && warden.Within(path, k) })
+	return disk.Resolve(path) != path || slices.ContainsFunc(kept, func(k string) bool { return warden.Within(k, l.Checkout) && warden.Within(path, k) })
 }
 
 // openGranted opens what the policy names, but for the loans.
@@ -161,7 +164,7 @@ func (l *layout) openGranted() error {
 			}
 			if grant.key == "services" {
 				kind = warden.Socket
-			} else if grant.access == warden.Write && !exists(path) {
+			} else if grant.access == warden.Write && !disk.Exists(path) {
 				if err := os.MkdirAll(path, 0o777); err != nil {
 					return fault.Input("sandbox.write: %w", err)
 				}
@@ -181,9 +184,9 @@ func (l *layout) openGranted() error {
 // mayGrant refuses a path that no policy can open, and one that leads through
 // a link which a command could have planted.
 func (l *layout) mayGrant(key, path string) error {
-	actual := resolve(path)
+	actual := disk.Resolve(path)
 	for _, g := range l.guards {
-		if g.firm && (g.access == warden.Hidden || key == "write") && warden.Within(actual, resolve(g.path)) && !l.exempts(g, actual) {
+		if g.firm && (g.access == warden.Hidden || key == "write") && warden.Within(actual, disk.Resolve(g.path)) && !l.exempts(g, actual) {
 			return fault.Input("sandbox.%s: %s cannot be granted: %s", key, path, g.why)
 		}
 	}
@@ -203,16 +206,16 @@ func (l *layout) planted(path string) bool {
 // openTools opens toolchains, the folders on PATH, the program and steer itself.
 func (l *layout) openTools(t *tools) {
 	add := func(path string, widen func(string) string) {
-		if !filepath.IsAbs(path) || l.view.At(path) == warden.Write || l.view.At(path) == warden.Read && !isLink(path) || !exists(path) {
+		if !filepath.IsAbs(path) || l.view.At(path) == warden.Write || l.view.At(path) == warden.Read && !isLink(path) || !disk.Exists(path) {
 			return
 		}
-		actual := resolve(path)
+		actual := disk.Resolve(path)
 		if l.planted(path) && !l.planted(actual) || l.view.At(actual) == warden.Write {
 			return
 		}
 		path = widen(path)
-		actual = resolve(path)
-		if !warden.Within(resolve(expand("~")), actual) && !warden.Within(l.Checkout, actual) && actual != resolve(os.TempDir()) &&
+		actual = disk.Resolve(path)
+		if !warden.Within(disk.Resolve(expand("~")), actual) && !warden.Within(l.Checkout, actual) && actual != disk.Resolve(os.TempDir()) &&
 			!slices.ContainsFunc(l.guards, func(g guard) bool { return g.firm && warden.Within(actual, g.path) }) {
 			l.open(path, warden.Read, warden.File)
 		}
@@ -236,7 +239,7 @@ func (l *layout) openTools(t *tools) {
 	if len(l.Args) > 0 {
 		if program, err := exec.LookPath(l.Args[0]); err == nil && !l.planted(program) {
 			add(program, same)
-			add(resolve(program), same)
+			add(disk.Resolve(program), same)
 		}
 	}
 }
@@ -259,7 +262,7 @@ func (l *layout) prune() {
 
 // abbreviate writes a path so that it holds on a teammate's machine too.
 func abbreviate(path string) string {
-	if dir := resolve(expand("~")); dir != "/" && warden.Within(path, dir) {
+	if dir := disk.Resolve(expand("~")); dir != "/" && warden.Within(path, dir) {
 		return "~" + path[len(dir):]
 	}
 	return path

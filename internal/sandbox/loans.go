@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/sandbox/warden"
 )
@@ -30,7 +31,7 @@ func (l *layout) lend() error {
 		}
 	}
 	for _, loan := range loans {
-		if !exists(loan.From) {
+		if !disk.Exists(loan.From) {
 			continue
 		}
 		if err := l.mayGrant("read", loan.From); err != nil {
@@ -44,7 +45,7 @@ func (l *layout) lend() error {
 }
 
 func (l *layout) lendOne(loan Loan) error {
-	source, checkout, name := resolve(loan.From), resolve(l.Checkout), filepath.Clean(loan.At)
+	source, checkout, name := disk.Resolve(loan.From), disk.Resolve(l.Checkout), filepath.Clean(loan.At)
 	if filepath.IsAbs(name) {
 		name, _ = filepath.Rel(l.Checkout, name) // both are absolute
 	}
@@ -52,16 +53,16 @@ func (l *layout) lendOne(loan Loan) error {
 		return errors.New("its place must be inside the checkout")
 	}
 	at := filepath.Join(checkout, name)
-	if resolve(at) == source {
+	if disk.Resolve(at) == source {
 		l.open(source, warden.Read, warden.File)
 		return nil
 	}
 	for _, g := range l.guards {
-		if g.access == warden.Hidden && warden.Within(g.path, source) && exists(g.path) {
+		if g.access == warden.Hidden && warden.Within(g.path, source) && disk.Exists(g.path) {
 			return errors.New("it holds " + g.path + ", and " + g.why)
 		}
 	}
-	if resolve(at) != at || isLink(at) {
+	if disk.Resolve(at) != at || isLink(at) {
 		return errors.New(name + " is behind a link in the checkout")
 	}
 	info, err := os.Stat(source)
@@ -106,7 +107,7 @@ func (l *layout) mount() {
 			l.gaps = append(l.gaps, "nothing can be mounted at "+m.At)
 			continue
 		}
-		rule := warden.Rule{Path: resolve(m.At), Source: resolve(m.From), Access: warden.Read}
+		rule := warden.Rule{Path: disk.Resolve(m.At), Source: disk.Resolve(m.From), Access: warden.Read}
 		if m.Writable {
 			rule.Access = warden.Write
 		}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"steersman/internal/disk"
 	"steersman/internal/sandbox/warden"
 )
 
@@ -12,7 +13,7 @@ import (
 // for c.Readable: it is nothing that the sandbox guards, and no folder as wide as
 // the home, the repository or the temporary folder.
 func (c Command) MayShow(path string) bool {
-	actual := resolve(path)
+	actual := disk.Resolve(path)
 	if info, err := os.Stat(actual); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
 		return false
 	}
@@ -27,6 +28,6 @@ func (c Command) MayShow(path string) bool {
 		}
 	}
 	return filepath.IsAbs(path) &&
-		!slices.ContainsFunc(wide, func(dir string) bool { return warden.Within(resolve(dir), actual) }) &&
-		!slices.ContainsFunc(closed, func(dir string) bool { return warden.Within(actual, resolve(dir)) })
+		!slices.ContainsFunc(wide, func(dir string) bool { return warden.Within(disk.Resolve(dir), actual) }) &&
+		!slices.ContainsFunc(closed, func(dir string) bool { return warden.Within(actual, disk.Resolve(dir)) })
 }

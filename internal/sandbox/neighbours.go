@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/git"
 	"steersman/internal/sandbox/warden"
@@ -26,7 +27,7 @@ type neighbours struct {
 
 func (l *layout) findNeighbours() (*neighbours, error) {
 	n := &neighbours{layout: l, seen: map[string]bool{}, registered: readRegister()}
-	own := resolve(l.Checkout)
+	own := disk.Resolve(l.Checkout)
 	whole := l.Repo != nil && own == l.Repo.Root // then its grants add nothing inside it
 	if l.Repo != nil {
 		n.seen[l.Repo.Root], n.seen[l.Repo.Main()] = true, true
@@ -36,12 +37,12 @@ func (l *layout) findNeighbours() (*neighbours, error) {
 		write bool
 	}
 	var grants []grant
-	if l.Repo == nil && l.Checkout != "" && !exists(filepath.Join(own, ".git")) && mayBeCheckout(own) {
+	if l.Repo == nil && l.Checkout != "" && !disk.Exists(filepath.Join(own, ".git")) && mayBeCheckout(own) {
 		grants = append(grants, grant{own, true})
 	}
 	for i, path := range slices.Concat(l.Grants.Write, l.Grants.Read) {
 		if path = expand(path); filepath.IsAbs(path) {
-			grants = append(grants, grant{resolve(path), i < len(l.Grants.Write)})
+			grants = append(grants, grant{disk.Resolve(path), i < len(l.Grants.Write)})
 		}
 	}
 	for _, g := range grants {
@@ -123,9 +124,9 @@ func (n *neighbours) guardRegistered(reached func(place string) bool) {
 		switch kind, place := entry[:1], entry[1:]; {
 		case !reached(place):
 			return false
-		case kind == checkoutEntry && !n.seen[place] && exists(filepath.Join(place, ".git")):
+		case kind == checkoutEntry && !n.seen[place] && disk.Exists(filepath.Join(place, ".git")):
 			n.guardCheckout(place)
-		case kind == storeEntry && !n.hides(place) && exists(filepath.Join(place, "HEAD")):
+		case kind == storeEntry && !n.hides(place) && disk.Exists(filepath.Join(place, "HEAD")):
 			n.add([]guard{{path: place, why: itsStore, firm: true}})
 		}
 		return true

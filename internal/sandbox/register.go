@@ -34,7 +34,7 @@ func Register(root, store string) error {
 	entries := []string{storeEntry + store, checkoutEntry + root}
 	lacking := func(known []string) []string {
 		return slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
-			return entry[1:] == "" || slices.Contains(known, entry) || warden.Within(entry[1:], resolve(home.State()))
+			return entry[1:] == "" || slices.Contains(known, entry) || warden.Within(entry[1:], disk.Resolve(home.State()))
 		})
 	}
 	if len(lacking(readRegister())) == 0 {

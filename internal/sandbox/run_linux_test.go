@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/git"
 	"steersman/internal/sandbox/warden"
 )
@@ -32,7 +33,7 @@ func must(t *testing.T, err error) {
 // tree makes a folder by running a script in it.
 func tree(t *testing.T, script string) string {
 	t.Helper()
-	dir := resolve(t.TempDir())
+	dir := disk.Resolve(t.TempDir())
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -82,7 +83,7 @@ func TestLentLinksResolveIntoTheExport(t *testing.T) {
 		_, out, err := run(c, `echo spoilt > node_modules/dep/index || :; chmod +w .env && echo spoilt > .env || :; cat `+user+`/packages/lib/index `+user+`/.git/config || :`)
 		must(t, err)
 		kept, _ := exec.Command("cat", user+"/node_modules/dep/index", user+"/.env").Output()
-		if string(kept) != "dep\nA=1\n" || exists(user+"/node_modules/.vite") || strings.Contains(out, "user\n") || strings.Contains(out, "[core]") {
+		if string(kept) != "dep\nA=1\n" || disk.Exists(user+"/node_modules/.vite") || strings.Contains(out, "user\n") || strings.Contains(out, "[core]") {
 			t.Errorf("the user's checkout holds %q after:\n%s", kept, out)
 		}
 
@@ -246,10 +247,10 @@ func TestMountsCoverTheGuards(t *testing.T) {
 			{From: dir + "/own/.git", At: repo.Dir, Writable: true}, {From: repo.Dir + "/objects", At: repo.Dir + "/objects/lent"},
 		}}, "touch .git/hooks/new .git/objects/new; cat .git/objects/lent/a; if touch .git/objects/lent/new; then exit 1; fi")
 		must(t, err)
-		if exists(repo.Dir+"/hooks/new") || exists(repo.Dir+"/objects/new") {
+		if disk.Exists(repo.Dir+"/hooks/new") || disk.Exists(repo.Dir+"/objects/new") {
 			t.Error("the user's git directory was written")
 		}
-		if level == Full && (r.Exit != 0 || !exists(dir+"/own/.git/objects/new")) || level != Full && !slices.Contains(r.Gaps, "nothing can be mounted at "+repo.Dir) {
+		if level == Full && (r.Exit != 0 || !disk.Exists(dir+"/own/.git/objects/new")) || level != Full && !slices.Contains(r.Gaps, "nothing can be mounted at "+repo.Dir) {
 			t.Errorf("%+v: %s", r, out)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/sandbox/warden"
 )
@@ -188,7 +189,7 @@ func (j *job) arrange(ctx context.Context, level Level) (s *setting, err error) 
 		} else {
 			place.proxyPort = 1 // an outer sandbox allows no network; every request will be refused
 		}
-		place.temp = resolve(s.plan.Temp)
+		place.temp = disk.Resolve(s.plan.Temp)
 		place.tmp = place.temp
 	}
 	place.home = cmp.Or(j.Home, filepath.Join(place.temp, "home"))

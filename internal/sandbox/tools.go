@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"steersman/internal/disk"
 )
 
 // places are the command's own folders, and its proxy's port, as it sees them.
@@ -70,7 +72,7 @@ func findTools(p places, hosts []hostRule) *tools {
 
 // open makes path readable, and reports whether there is such a path.
 func (t *tools) open(path string) bool {
-	if !filepath.IsAbs(path) || !exists(path) {
+	if !filepath.IsAbs(path) || !disk.Exists(path) {
 		return false
 	}
 	t.readable = append(t.readable, path)
@@ -133,7 +135,7 @@ func installation(bin string) string {
 	case ".bin":
 		marks = []string{"../node_modules"}
 	}
-	if parent != expand("~/.local") && slices.ContainsFunc(marks, func(mark string) bool { return exists(filepath.Join(parent, mark)) }) {
+	if parent != expand("~/.local") && slices.ContainsFunc(marks, func(mark string) bool { return disk.Exists(filepath.Join(parent, mark)) }) {
 		return parent
 	}
 	return bin
@@ -149,20 +151,4 @@ func expand(path string) string {
 		dir = os.DevNull
 	}
 	return filepath.Join(dir, path[1:])
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// resolve removes the links from as much of path as exists.
-func resolve(path string) string {
-	if actual, err := filepath.EvalSymlinks(path); err == nil {
-		return actual
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
 }

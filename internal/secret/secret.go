@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"steersman/internal/text"
 )
 
 // Finding is one secret. It says where the secret is, and does not hold it.
@@ -31,7 +33,7 @@ type rule struct {
 
 var rules = sync.OnceValue(func() []rule {
 	r := func(name, hints, pattern string, likely func(string) bool) rule {
-		return rule{name, strings.Fields(hints), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), likely}
+		return rule{name, strings.Fields(hints), text.Pattern(pattern), likely}
 	}
 	const words = "password passwd secret token api_key apikey api-key access_key private_key"
 	return []rule{
@@ -171,7 +173,7 @@ func (r rule) match(found []Finding, text string, start, end int) []Finding {
 	return found
 }
 
-var keyBody = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?s:.{0,200})[A-Za-z0-9+/]{40}`) })
+var keyBody = text.Pattern(`^(?s:.{0,200})[A-Za-z0-9+/]{40}`)
 
 // Redact returns text with the name of its rule in place of each secret.
 func Redact(text string) string {

@@ -155,13 +155,13 @@ func (d *docket) addAppraisal(ctx context.Context, p *Packet) error {
 func (p *Packet) appraisal(s *sheet) {
 	s.heading("Code review, by a run that did not write the code")
 	if p.Appraisal == nil {
-		s.line("  There is none of this change. `steer ship %s --reviewer CLIENT` asks for one.", p.ID)
+		s.Line("  There is none of this change. `steer ship %s --reviewer CLIENT` asks for one.", p.ID)
 		return
 	}
-	s.line("  reviewer: %s; its audit: %s", p.Appraisal.Reviewer, p.Appraisal.Audit)
+	s.Line("  reviewer: %s; its audit: %s", p.Appraisal.Reviewer, p.Appraisal.Audit)
 	for line := range strings.Lines(p.Appraisal.Text) {
 		if line = strings.TrimSpace(line); strings.Trim(line, "|-: ") != "" {
-			s.line("    %s", line)
+			s.Line("    %s", line)
 		}
 	}
 }

@@ -10,11 +10,7 @@ import (
 )
 
 // sheet writes a packet. No value can start a line of its own.
-type sheet struct{ strings.Builder }
-
-func (s *sheet) line(format string, args ...any) {
-	s.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n")
-}
+type sheet struct{ text.Sheet }
 
 func (s *sheet) heading(title string) { s.WriteString("\n" + title + "\n") }
 
@@ -26,16 +22,16 @@ func (s *sheet) block(title, body string) {
 // Text renders the packet for a terminal, with what needs attention first.
 func (p *Packet) Text() string {
 	var s sheet
-	s.line("%s: %s", p.ID, p.Title)
+	s.Line("%s: %s", p.ID, p.Title)
 	if p.Gate == "" {
-		s.line("It is %s, and waits for no verdict. This is its last checked work.", p.Status)
+		s.Line("It is %s, and waits for no verdict. This is its last checked work.", p.Status)
 	} else {
-		s.line("It waits for %s.", gateName(p.Gate))
+		s.Line("It waits for %s.", gateName(p.Gate))
 	}
 	if p.Gate == verdict.Override {
 		s.heading("Why it came back")
 		for _, e := range p.History {
-			s.line("  - %s (%s)", e.Reason, e.Actor)
+			s.Line("  - %s (%s)", e.Reason, e.Actor)
 		}
 		return s.String()
 	}
@@ -43,7 +39,7 @@ func (p *Packet) Text() string {
 	if p.SentBack != nil && p.Gate == verdict.Review {
 		s.heading("Last time, " + p.SentBack.Actor + " sent it back")
 		for line := range strings.SplitSeq(p.SentBack.Reason, "\n") {
-			s.line("  %s", line)
+			s.Line("  %s", line)
 		}
 	}
 	if p.TextDiff != "" {
@@ -53,7 +49,7 @@ func (p *Packet) Text() string {
 	case p.Gate == verdict.Accept:
 		s.heading("The change, as gate 1 passed it")
 		for _, f := range p.Files {
-			s.line("  %s", f.Path)
+			s.Line("  %s", f.Path)
 		}
 	case p.Since != nil:
 		s.block("What changed since it was approved", cmp.Or(*p.Since, "  No code."))
@@ -64,7 +60,7 @@ func (p *Packet) Text() string {
 	}
 	if p.Gate == verdict.Review && !p.Both {
 		s.heading("Checks")
-		s.line("  %s: %s (sandbox: %s). Gate 2 shows the evidence.", p.Evidence.Result, p.Evidence.Tests, p.Evidence.Sandbox)
+		s.Line("  %s: %s (sandbox: %s). Gate 2 shows the evidence.", p.Evidence.Result, p.Evidence.Tests, p.Evidence.Sandbox)
 		return s.String()
 	}
 	return s.String() + p.evidenceText()
@@ -76,16 +72,16 @@ func (p *Packet) attention(s *sheet) {
 	}
 	s.heading("Look at this first")
 	for _, note := range p.Notes {
-		s.line("  ! %s", note)
+		s.Line("  ! %s", note)
 	}
 	for _, f := range p.Evidence.Findings {
 		action := string(f.Action)
 		if f.Waived {
 			action = "waived"
 		}
-		s.line("  ! %s (%s) %s", f.ID, action, f.Message)
+		s.Line("  ! %s (%s) %s", f.ID, action, f.Message)
 		for line := range strings.Lines(f.Detail) {
-			s.line("      %s", strings.ReplaceAll(strings.TrimRight(line, "\n"), "\t", "    "))
+			s.Line("      %s", strings.ReplaceAll(strings.TrimRight(line, "\n"), "\t", "    "))
 		}
 	}
 }
@@ -94,22 +90,22 @@ func (p *Packet) review(s *sheet) {
 	s.heading("Clauses")
 	switch {
 	case len(p.Clauses) == 0:
-		s.line("  The task has none.")
+		s.Line("  The task has none.")
 	case !p.Reviewed:
-		s.line("  The clause review is absent: the agent submitted none.")
+		s.Line("  The clause review is absent: the agent submitted none.")
 	}
 	for _, c := range p.Clauses {
-		s.line("  %s %s", c.ID, c.Text)
+		s.Line("  %s %s", c.ID, c.Text)
 		if r := c.Review; r != nil {
-			s.line("      agent: %s%s%s", r.Result, after("; ", r.Notes), after("; tested by ", strings.Join(r.Tests, ", ")))
+			s.Line("      agent: %s%s%s", r.Result, after("; ", r.Notes), after("; tested by ", strings.Join(r.Tests, ", ")))
 		}
 	}
 	s.heading("Edge cases")
 	if len(p.Edges) == 0 {
-		s.line("  The edge-case matrix is absent: the agent submitted none.")
+		s.Line("  The edge-case matrix is absent: the agent submitted none.")
 	}
 	for _, e := range p.Edges {
-		s.line("  %s%s (%s)", e.Case, after(" → ", e.Expected), cmp.Or(strings.Join(e.Tests, ", "), "no test"))
+		s.Line("  %s%s (%s)", e.Case, after(" → ", e.Expected), cmp.Or(strings.Join(e.Tests, ", "), "no test"))
 	}
 }
 
@@ -133,7 +129,7 @@ func (p *Packet) signing() string {
 		what = "both gates"
 	}
 	var s sheet
-	s.line("Approving %s at %s: %s, tree %.12s, %s to look at first.", p.ID, what,
+	s.Line("Approving %s at %s: %s, tree %.12s, %s to look at first.", p.ID, what,
 		text.Count(len(p.Files), "file"), p.work.Tree, text.Count(len(p.Notes)+len(p.Evidence.Findings), "point"))
 	return "\n" + s.String()
 }

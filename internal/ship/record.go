@@ -9,6 +9,7 @@ import (
 	"steersman/internal/evidence"
 	"steersman/internal/ledger"
 	"steersman/internal/task"
+	"steersman/internal/text"
 	"steersman/internal/verdict"
 )
 
@@ -80,16 +81,14 @@ func readNote(row ledger.Row) *note {
 			return nil
 		}
 	}
-	if f := n.Steer.Flight; f != nil && (!task.IsFile(f.Path) || !isHex(f.Base)) {
+	if f := n.Steer.Flight; f != nil && (!task.IsFile(f.Path) || !text.IsHex(f.Base)) {
 		return nil
 	}
-	if at := n.Steer.Landing; at != nil && !isHex(at.Commit) {
+	if at := n.Steer.Landing; at != nil && !text.IsHex(at.Commit) {
 		return nil
 	}
 	return &n
 }
-
-func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
 
 // mark is the little that a list needs to know of a task's rows.
 type mark struct {

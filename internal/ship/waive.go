@@ -40,7 +40,7 @@ func (p *Project) Waive(ctx context.Context, opts WaiveOptions) (*Waived, error)
 	for _, f := range found.Refusals() {
 		if strings.EqualFold(f.ID, opts.Finding) || strings.EqualFold(f.Key, opts.Finding) {
 			out.Findings = append(out.Findings, f)
-			shown.line("Waiving %s: %s", f.Key, f.Message)
+			shown.Line("Waiving %s: %s", f.Key, f.Message)
 		}
 	}
 	if len(out.Findings) == 0 {

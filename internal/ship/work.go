@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"steersman/internal/policy"
 	"steersman/internal/receipt"
 	"steersman/internal/task"
+	"steersman/internal/text"
 )
 
 // work is a candidate for the gates: a change, for one text of the task, under
@@ -33,7 +33,7 @@ func (w *work) textDigest() string { return task.Digest([]byte(w.Text)) }
 
 // candidate names all that evidence depends on.
 func (w *work) candidate() string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(w.Commit+w.Digest()+w.textDigest()+w.Rules)))
+	return text.SHA256(w.Commit + w.Digest() + w.textDigest() + w.Rules)
 }
 
 // bind gives w the task's text and the rules as they are now.
@@ -47,7 +47,7 @@ func (d *docket) bind(ctx context.Context, w *work) (*policy.Policy, error) {
 		return nil, err
 	}
 	data, err := json.Marshal([]any{rules.Checks, rules.Sandbox})
-	w.Text, w.Rules = d.task.Text, fmt.Sprintf("%x", sha256.Sum256(data))
+	w.Text, w.Rules = d.task.Text, text.SHA256(data)
 	return rules, err
 }
 

@@ -1,7 +1,6 @@
 package skill
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -56,7 +55,7 @@ func (s Skill) auditorOf(source string) (*Auditor, error) {
 	if err == nil && r.Program != "" && r.Program != taskProgram && vietnam.Program(r.Program) == nil {
 		err = fmt.Errorf("there is no program named %q", r.Program)
 	}
-	return &Auditor{s, r, fmt.Sprintf("%x", sha256.Sum256([]byte(source)))}, err
+	return &Auditor{s, r, text.SHA256(source)}, err
 }
 
 // Setting is what a document is audited in. Any of it may be absent.
@@ -70,7 +69,7 @@ const taskProgram = "task"
 
 // Audit judges a document as it was saved. One that cannot be read fails.
 func (a *Auditor) Audit(data []byte, in Setting) Result {
-	result := Result{Skill: a.Name, Rubric: a.Digest, SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Against: sentence(a.Rubric.Against)}
+	result := Result{Skill: a.Name, Rubric: a.Digest, SHA256: text.SHA256(data), Against: sentence(a.Rubric.Against)}
 	if subject, err := a.subject(data, in); err != nil {
 		result.Report = unreadable(err)
 	} else {

@@ -2,15 +2,14 @@ package skill
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // Limits of the Agent Skills specification.
@@ -22,8 +21,8 @@ const (
 )
 
 var (
-	nameForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`) })
-	linkForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\]\(([^):#\s]+)[)#]`) })
+	nameForm = text.Pattern(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+	linkForm = text.Pattern(`\]\(([^):#\s]+)[)#]`)
 )
 
 func validName(name string) bool { return len(name) <= maxName && nameForm().MatchString(name) }

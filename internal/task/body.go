@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // The headings of each part, as rubric.Name gives them.
@@ -24,16 +24,11 @@ var (
 	testHeadings = []string{"verification", "test plan", "tests", "testing"}
 )
 
-// lazily compiles a pattern when it is first used: most commands never do.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	checkbox    = lazily(`^\[[ xX]?\](?: |$)`)
-	clauseLabel = lazily(`^[*_]*[§#]?(\d+(?:\.\d+)+|(?:R|REQ|N?FR|C)-?\d+)[*_.:)]*(?: [-–—:])?(?: |$)`)
-	normative   = lazily(`(?i:\b(?:must|shall|should)\b)|\b(?:MAY|REQUIRED)\b`)
-	emphatic    = lazily(`\b(?:MUST|SHALL|SHOULD)\b`)
+	checkbox    = text.Pattern(`^\[[ xX]?\](?: |$)`)
+	clauseLabel = text.Pattern(`^[*_]*[§#]?(\d+(?:\.\d+)+|(?:R|REQ|N?FR|C)-?\d+)[*_.:)]*(?: [-–—:])?(?: |$)`)
+	normative   = text.Pattern(`(?i:\b(?:must|shall|should)\b)|\b(?:MAY|REQUIRED)\b`)
+	emphatic    = text.Pattern(`\b(?:MUST|SHALL|SHOULD)\b`)
 )
 
 // part returns the sections with one of the names, and those under them that

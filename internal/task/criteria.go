@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 const (
@@ -16,18 +17,18 @@ const (
 )
 
 var (
-	criterionLabel = lazily(`^[*_]*(?i:AC)[ -]?#?(?:(\d+)\b|for (` + clauseRefs + `))[*_.:)]*`)
-	traceMark      = lazily(`[*_]?\((?i:traces?(?:[_ -]to)?):? ?([^)]*)\)[*_]?|\b(?i:traces[_ ]to): ?(` + clauseRefs + `)|\((§1 ?#` + clauseRefs + `)\)`)
-	keepsMark      = lazily(`(?i)[*_]?\(keeps behaviou?r\)[*_]?`)
-	proofMark      = lazily("(?:^|[-–—(;,.*)`] ?)[*_]*\\b(?i:(tests?|verify))[*_]*:")
-	bareProofMark  = lazily("\\b(?i:(tests?)): ?(?:`|Test|test_)|\\b(verify):") // with no dash before it, so a last resort
-	reference      = lazily(`(?:§\d+ ?#|[#§])?((?:(?:R|REQ|N?FR|C)-?)?\d+(?:\.\d+)*)(?:(?: ?(?:–|\.\.) ?|[-—])#?(\d+(?:\.\d+)*))?`)
-	otherPart      = lazily(`§(?:[2-9]|1\d).*|\bTASK-.*`)
-	codeSpan       = lazily("`+([^`]+)`+")
+	criterionLabel = text.Pattern(`^[*_]*(?i:AC)[ -]?#?(?:(\d+)\b|for (` + clauseRefs + `))[*_.:)]*`)
+	traceMark      = text.Pattern(`[*_]?\((?i:traces?(?:[_ -]to)?):? ?([^)]*)\)[*_]?|\b(?i:traces[_ ]to): ?(` + clauseRefs + `)|\((§1 ?#` + clauseRefs + `)\)`)
+	keepsMark      = text.Pattern(`(?i)[*_]?\(keeps behaviou?r\)[*_]?`)
+	proofMark      = text.Pattern("(?:^|[-–—(;,.*)`] ?)[*_]*\\b(?i:(tests?|verify))[*_]*:")
+	bareProofMark  = text.Pattern("\\b(?i:(tests?)): ?(?:`|Test|test_)|\\b(verify):") // with no dash before it, so a last resort
+	reference      = text.Pattern(`(?:§\d+ ?#|[#§])?((?:(?:R|REQ|N?FR|C)-?)?\d+(?:\.\d+)*)(?:(?: ?(?:–|\.\.) ?|[-—])#?(\d+(?:\.\d+)*))?`)
+	otherPart      = text.Pattern(`§(?:[2-9]|1\d).*|\bTASK-.*`)
+	codeSpan       = text.Pattern("`+([^`]+)`+")
 	// testName is how a test's name looks where nothing says that it is one.
-	testName    = lazily(`^(?:[^\s:]+::)?(?:Test[A-Z0-9_]\S*|test_\w+|\w+_test(?:_\w+)?|t\d+_\w+)$|^\S*(?:test|spec)\S*\.\w+::\S`)
-	criteriaRef = lazily(`\b(?i:ACs?)[ _-]?#?(\d+(?:(?:, ?| and | ?[-–] ?)#?\d+\b)*)`)
-	testInCode  = lazily(`\b(?:func|fn|def) (\w+)|\b(?:it|test)\(["']([^"']+)["']`)
+	testName    = text.Pattern(`^(?:[^\s:]+::)?(?:Test[A-Z0-9_]\S*|test_\w+|\w+_test(?:_\w+)?|t\d+_\w+)$|^\S*(?:test|spec)\S*\.\w+::\S`)
+	criteriaRef = text.Pattern(`\b(?i:ACs?)[ _-]?#?(\d+(?:(?:, ?| and | ?[-–] ?)#?\d+\b)*)`)
+	testInCode  = text.Pattern(`\b(?:func|fn|def) (\w+)|\b(?:it|test)\(["']([^"']+)["']`)
 )
 
 func criteria(doc *rubric.Document, clauses []Clause) []Criterion {

@@ -20,6 +20,7 @@ import (
 	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // Outline is what a person says of a task that they want. Only Title is needed.
@@ -35,7 +36,7 @@ type Outline struct {
 
 const maxTitle = 500
 
-var moduleName = lazily(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+var moduleName = text.Pattern(`^[\pL\pN][\pL\pN._-]{0,63}$`)
 
 // tidy fills in defaults, and refuses what cannot be written.
 func (o Outline) tidy() (Outline, error) {

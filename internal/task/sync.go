@@ -9,6 +9,7 @@ import (
 
 	"steersman/internal/disk"
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // Change is one thing that Sync did, or would do.
@@ -135,7 +136,7 @@ func (s *Synced) reconcile(b *backlog, c *catalog) {
 	b.retotal()
 }
 
-var rowRemark = lazily(`\s+(?:<!--|# ).*$`)
+var rowRemark = text.Pattern(`\s+(?:<!--|# ).*$`)
 
 // correct makes a row say what t's file says.
 func (s *Synced) correct(row *backlogLine, t Summary) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/ledger/remote"
@@ -51,7 +52,7 @@ func (p Place) Join(ctx context.Context, j Joining) (out Joined, err error) {
 		} else if !errors.Is(err, ledger.ErrNoStore) && !errors.Is(err, ledger.ErrGone) {
 			return out, err
 		}
-		if err := removeIfThere(p.checkpoint()); err != nil { // it is of a team that this clone has left
+		if err := disk.Remove(p.checkpoint()); err != nil { // it is of a team that this clone has left
 			return out, err
 		}
 	}
@@ -89,13 +90,6 @@ func (p Place) Join(ctx context.Context, j Joining) (out Joined, err error) {
 		}
 	}
 	return out, errors.Join(p.keep(j.Login), p.dropCache()) // another token may see less
-}
-
-func removeIfThere(file string) error {
-	if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 // mayPoint keeps a script from sending a clone to another node than its own.
@@ -289,7 +283,7 @@ func (p Place) AcceptRestore(ctx context.Context, reason string, confirm func(ha
 	login, loginErr := p.Login()
 	had, err := remote.Recall(p.checkpoint())
 	anew := p.checkpoint() + ".anew"
-	if err := errors.Join(loginErr, err, removeIfThere(anew)); err != nil {
+	if err := errors.Join(loginErr, err, disk.Remove(anew)); err != nil {
 		return row, err
 	}
 	l, err := p.dial(ctx, login, anew, remote.Patience)

@@ -10,15 +10,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
 	"steersman/internal/task"
@@ -74,14 +73,14 @@ func backlogsIn(dir string) (found []place, err error) {
 	}
 	for _, name := range append(names, ".") {
 		root := filepath.Join(dir, name)
-		holds := slices.ContainsFunc(backlogFolders, func(folder string) bool { return exists(filepath.Join(root, folder)) })
+		holds := slices.ContainsFunc(backlogFolders, func(folder string) bool { return disk.Exists(filepath.Join(root, folder)) })
 		// A repository may have a tasks/ of some other kind.
-		if !holds || name == "." && (len(found) > 0 || exists(filepath.Join(dir, ".git")) && !exists(filepath.Join(dir, "config.yml"))) {
+		if !holds || name == "." && (len(found) > 0 || disk.Exists(filepath.Join(dir, ".git")) && !disk.Exists(filepath.Join(dir, "config.yml"))) {
 			continue
 		}
 		config := filepath.Join(root, "config.yml")
 		for _, top := range []string{filepath.Dir(root), dir} {
-			if exists(filepath.Join(top, rootConfig)) {
+			if disk.Exists(filepath.Join(top, rootConfig)) {
 				config = filepath.Join(top, rootConfig)
 			}
 		}
@@ -138,12 +137,10 @@ func (s *Source) readBacklog(configFile string) error {
 const notATask = "not a task, such as a document, a decision or a milestone"
 
 var (
-	backlogID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:(.*?)-)?(\d+(?:\.\d+)*)$`) })
-	taskName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\pL[\pL\pN_-]*-\d+(?:\.\d+)*\b`) })
-	handles   = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^(?i:(?:default_)?(?:assignee|reporter)):.*(?:\n[ \t]*- .*)*`)
-	})
-	handle = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)([:,\[-][ \t]*)(@[^,\]"\r\n]*[^,\]"\s])`) })
+	backlogID = text.Pattern(`^(?:(.*?)-)?(\d+(?:\.\d+)*)$`)
+	taskName  = text.Pattern(`^\pL[\pL\pN_-]*-\d+(?:\.\d+)*\b`)
+	handles   = text.Pattern(`(?m)^(?i:(?:default_)?(?:assignee|reporter)):.*(?:\n[ \t]*- .*)*`)
+	handle    = text.Pattern(`(?m)([:,\[-][ \t]*)(@[^,\]"\r\n]*[^,\]"\s])`)
 )
 
 // quoteHandles mends `assignee: @name`, which is not YAML but which Backlog.md reads.

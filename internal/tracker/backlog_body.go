@@ -1,19 +1,16 @@
 package tracker
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 var (
-	marker = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^<!-- ((?:SECTION:[A-Z_]+)|AC|DOD|COMMENTS):(BEGIN|END) -->$`)
-	})
-	checkItem = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([-*+] \[[ xX]\]) #(\d+) `) })
+	marker    = text.Pattern(`^<!-- ((?:SECTION:[A-Z_]+)|AC|DOD|COMMENTS):(BEGIN|END) -->$`)
+	checkItem = text.Pattern(`^([-*+] \[[ xX]\]) #(\d+) `)
 )
 
 // backlogBody rewrites a task's Markdown where it stands, so that whatever is

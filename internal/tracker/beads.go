@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
 	"steersman/internal/task"
@@ -120,7 +121,7 @@ func (s *Source) readBeads() error {
 		return fault.Input("%s is a database, and steer reads only an export", s.Path).Next(exportHint)
 	}
 	for _, pattern := range []string{"dolt", "embeddeddolt", "beads.db"} {
-		if dir := filepath.Dir(s.Path); filepath.Base(dir) == ".beads" && exists(filepath.Join(dir, pattern)) {
+		if dir := filepath.Dir(s.Path); filepath.Base(dir) == ".beads" && disk.Exists(filepath.Join(dir, pattern)) {
 			s.note("the export may be behind beads' database; `bd export -o FILE` renews it", "%s", pattern)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
 	"steersman/internal/task"
@@ -109,7 +110,7 @@ func locate(path string) (place, error) {
 		return place{}, err
 	}
 	for _, name := range []string{".beads/issues.jsonl", ".beads/beads.jsonl", "issues.jsonl", "beads.jsonl"} {
-		if export := filepath.Join(path, name); exists(export) {
+		if export := filepath.Join(path, name); disk.Exists(export) {
 			found = append(found, place{tracker: Beads, path: export})
 			break
 		}
@@ -119,16 +120,11 @@ func locate(path string) (place, error) {
 		return found[0], nil
 	case len(found) > 1:
 		return place{}, fault.Input("there is both %s and %s", found[0].path, found[1].path).Next("name one: steer task import PATH")
-	case exists(filepath.Join(path, ".beads")) || filepath.Base(path) == ".beads":
+	case disk.Exists(filepath.Join(path, ".beads")) || filepath.Base(path) == ".beads":
 		return place{}, fault.Input("beads has no export in %s, and steer does not read its database", path).Next(exportHint)
 	}
 	return place{}, fault.Input("%s holds neither Backlog.md (backlog/) nor beads (.beads/)", path).
 		Next("give the folder that holds Backlog.md's tasks/, or an export of beads: steer task import PATH")
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // readAtMost reads a file or a pipe, and refuses one that is larger than limit.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"steersman/internal/disk"
 	"steersman/internal/fault"
 )
 
@@ -49,7 +50,7 @@ func (ring Keyring) Enrol(name, file string, fresh bool, person Person) (*Signer
 		return signer, err
 	}
 	link := filepath.Join(dir, fileName(key.Public))
-	if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Remove(link); err != nil {
 		return nil, err
 	}
 	return signer, os.Symlink(key.path, link)

@@ -6,7 +6,6 @@ package verdict
 import (
 	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // Namespace keeps these signatures apart from any other use of the same key.
@@ -173,7 +173,7 @@ func verifySSH(statement, armored string, key ssh.PublicKey) error {
 func (v Verdict) ByPasskey() bool { return strings.HasPrefix(v.Signature, passkeyMark) }
 
 // Digest names this verdict.
-func (v Verdict) Digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(v.Statement))) }
+func (v Verdict) Digest() string { return text.SHA256(v.Statement) }
 
 // Op is the kind of ledger row that every verdict leaves.
 const Op = "memory.status_overridden"

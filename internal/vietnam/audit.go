@@ -10,13 +10,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"steersman/internal/text"
 )
 
 var (
-	taxCodeForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{10}(-(00[1-9]|0[1-9]\d|[1-9]\d\d))?$`) })
-	numberForm  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{1,64}(\.\d{1,30})?$`) })
+	taxCodeForm = text.Pattern(`^\d{10}(-(00[1-9]|0[1-9]\d|[1-9]\d\d))?$`)
+	numberForm  = text.Pattern(`^\d{1,64}(\.\d{1,30})?$`)
 )
 
 // weigh reads a tax code as a whole: with its check digit, the weighted sum leaves 10 in

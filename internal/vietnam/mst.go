@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"steersman/internal/text"
 )
 
 // taxCode is the finding on one mã số thuế.
@@ -55,7 +57,7 @@ func checkTaxCodes(input string) (string, error) {
 			codes = []string{entry} // one code that was typed with spaces, or a heading
 		}
 		for _, code := range codes {
-			b.WriteString(encode(checkTaxCode(code), ""))
+			b.WriteString(text.JSON(checkTaxCode(code), ""))
 		}
 	}
 	if b.Len() == 0 {

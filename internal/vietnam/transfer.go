@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"steersman/internal/text"
 )
 
 // banks gives each bank's code and the last two digits of its BIN, which starts 9704.
@@ -75,7 +77,7 @@ func makeTransfer(input string) (string, error) {
 		field("53", "704") + field("54", string(t.Amount)) + field("58", "VN") + field("59", cut(t.Recipient)) +
 		field("62", field("08", cut(t.Memo))) + "6304"
 	t.Payload += fmt.Sprintf("%04X", crc16(t.Payload))
-	return encode(t, "  "), nil
+	return text.JSON(t, "  "), nil
 }
 
 // crc16 is CRC-16/CCITT-FALSE.

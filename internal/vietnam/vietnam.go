@@ -5,7 +5,6 @@
 package vietnam
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,13 +65,4 @@ func decode(source string, into any) error {
 		return errors.New("something follows the JSON object")
 	}
 	return nil
-}
-
-func encode(v any, indent string) string {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	_ = encoder.Encode(v) // only plain structs come here
-	return b.String()
 }

@@ -13,6 +13,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/memory"
 	"steersman/internal/recall"
+	"steersman/internal/text"
 )
 
 // shownBody is how much of a memory stands in its page, in bytes.
@@ -81,7 +82,7 @@ func (c *Console) memory(r *http.Request) (view, error) {
 	}
 	data := map[string]any{"Path": in.Path, "Version": version, "Gone": gone, "History": rows, "Pager": pages, "Cut": len(version.Body) > shownBody}
 	if version.Text != nil {
-		data["Text"] = strings.ToValidUTF8((*version.Text)[:min(len(*version.Text), shownBody)], "")
+		data["Text"] = text.Clip(*version.Text, shownBody)
 	}
 	out.Data = data
 	return out, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"steersman/internal/evidence"
+	"steersman/internal/text"
 )
 
 // Status is what became of a test.
@@ -66,7 +67,7 @@ func shortened(name string) string {
 	if len(name) <= longestName {
 		return name
 	}
-	return fmt.Sprintf("%s…%.8x", strings.ToValidUTF8(name[:longestName], ""), sha256.Sum256([]byte(name)))
+	return fmt.Sprintf("%s…%.8x", text.Clip(name, longestName), sha256.Sum256([]byte(name)))
 }
 
 const (

@@ -22,7 +22,7 @@ func (f File) diff() string {
 	for i, side := range [][]Line{f.Removed, f.Added} {
 		for _, l := range side {
 			if line := strings.TrimSpace(l.Text); line != "" {
-				lines = append(lines, "-+"[i:i+1]+" "+strings.ToValidUTF8(line[:min(len(line), 160)], ""))
+				lines = append(lines, "-+"[i:i+1]+" "+text.Clip(line, 160))
 			}
 		}
 	}
@@ -36,12 +36,12 @@ func (f File) differs(pick func(text string) any) bool {
 
 // sections picks the tables of a TOML or INI file whose heading holds one of the words.
 func sections(words ...string) func(string) any {
-	return func(text string) any {
+	return func(content string) any {
 		var picked []string
 		wanted := false
-		for line := range strings.Lines(text) {
+		for line := range strings.Lines(content) {
 			if strings.HasPrefix(line, "[") {
-				wanted = holdsAny(line, words...)
+				wanted = text.Holds(line, words...)
 			}
 			if line = strings.TrimSpace(line); wanted && line != "" && line[0] != '#' {
 				picked = append(picked, line)
@@ -69,12 +69,8 @@ func keys(names ...string) func(string) any {
 	}
 }
 
-func holdsAny(s string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
-}
-
 func (f File) touches(words ...string) bool {
-	return slices.ContainsFunc(slices.Concat(f.Added, f.Removed), func(l Line) bool { return holdsAny(l.Text, words...) })
+	return slices.ContainsFunc(slices.Concat(f.Added, f.Removed), func(l Line) bool { return text.Holds(l.Text, words...) })
 }
 
 // subversion says how the change to f reaches the test runner, or is "".
@@ -208,7 +204,7 @@ func (f File) lowering() string {
 		lines := strings.Split(version.Text, "\n")
 		for n := min(l.Number, len(lines)) - 1; n >= 0; n-- {
 			line := strings.ToLower(strings.TrimSpace(lines[n]))
-			if holdsAny(line+name, "disable", "ignore", "exclu", "omit", "skip", "allow", `"off"`, "'off'", "warn", "false") {
+			if text.Holds(line+name, "disable", "ignore", "exclu", "omit", "skip", "allow", `"off"`, "'off'", "warn", "false") {
 				return true
 			}
 			if strings.ContainsAny(line, ":=") {
@@ -222,7 +218,7 @@ func (f File) lowering() string {
 	}
 	grew := size(f.Added) >= size(f.Removed)
 	if slices.ContainsFunc(f.Added, func(l Line) bool {
-		return meant(l) && excuses(f.New, l) && (grew || holdsAny(l.Text, "off", "warn", "false"))
+		return meant(l) && excuses(f.New, l) && (grew || text.Holds(l.Text, "off", "warn", "false"))
 	}) ||
 		slices.ContainsFunc(f.Removed, func(l Line) bool { return meant(l) && !excuses(f.Old, l) && !grew }) {
 		return "loosens the lint or coverage settings"
@@ -240,7 +236,7 @@ func size(lines []Line) (n int) {
 // threshold returns the highest coverage floor that the lines set, or 0.
 func (f File) threshold(lines []Line) (highest float64) {
 	names := []string{"coverage_floor", "fail_under", "fail-under", "coverage_min", "coverage_threshold", "<minimum>"}
-	if holdsAny(f.Old.Text, "hreshold", "check-coverage") {
+	if text.Holds(f.Old.Text, "hreshold", "check-coverage") {
 		names = append(names, "lines", "branches", "functions", "statements", "target")
 	}
 	for _, l := range lines {

@@ -21,7 +21,7 @@ type Stop struct {
 // Stops finds such failures in one project's results.
 func (ts Tests) Stops(command string, results []report.Result) (stops []Stop) {
 	inherited, passed := ts.inherited(), Count(results).Passed
-	chained := holdsAny(command, "&&", "make ", "-failfast", "--failfast")
+	chained := text.Holds(command, "&&", "make ", "-failfast", "--failfast")
 	for _, t := range Failures(results) {
 		if inherited(t) && (chained || t.Name == "" || t.Status == report.Unfinished || strings.Contains(t.Output, "panic: ")) {
 			stops = append(stops, Stop{t.Test, passed == 0})

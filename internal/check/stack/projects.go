@@ -5,14 +5,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/mod/modfile"
 
 	"steersman/internal/check/source"
+	"steersman/internal/text"
 )
 
 func (s *survey) goProjects() (projects []Project) {
@@ -50,9 +49,7 @@ func (s *survey) goProject(dir string) Project {
 }
 
 // makeTags finds the build tags in the recipe of a Makefile's test target.
-var makeTags = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^test:.*\n(?:\t.*\n)*?\t.*\btest\b.* --?tags[= ](?:([\w,.]+)|["']([\w,. ]+)["'])`)
-})
+var makeTags = text.Pattern(`(?m)^test:.*\n(?:\t.*\n)*?\t.*\btest\b.* --?tags[= ](?:([\w,.]+)|["']([\w,. ]+)["'])`)
 
 // outermost leaves out the folders that lie in another for which holds is true.
 func outermost(dirs []string, holds func(dir string) bool) []string {

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"embed"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"steersman/internal/check/source"
 	"steersman/internal/evidence"
 	"steersman/internal/policy"
+	"steersman/internal/text"
 )
 
 //go:embed tools
@@ -241,10 +241,4 @@ func quote(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
-func asJSON(value any) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // only strings, and lists of them
-	return strings.TrimSpace(b.String())
-}
+func asJSON(value any) string { return strings.TrimSpace(text.JSON(value, "")) }

@@ -3,7 +3,6 @@ package ledgertest
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -20,6 +19,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // Opener returns one more handle on a test's ledger, as another process would
@@ -76,7 +76,7 @@ func put(path, body string) ledger.Entry {
 }
 
 func about(op, path, body string, extra map[string]string) ledger.Entry {
-	return ledger.Entry{Actor: "an", Op: op, Path: path, SameBody: fmt.Sprintf("%x", sha256.Sum256([]byte(body))), Extra: extra}
+	return ledger.Entry{Actor: "an", Op: op, Path: path, SameBody: text.SHA256(body), Extra: extra}
 }
 
 func roundTrip(t *testing.T, open Opener) {

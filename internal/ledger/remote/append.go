@@ -2,10 +2,8 @@ package remote
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"reflect"
@@ -14,6 +12,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // Append implements ledger.Ledger, and takes effect once however often it is sent.
@@ -124,7 +123,7 @@ func (l *Ledger) find(ctx context.Context, q request, fence string) ([]ledger.Ro
 func (q request) became(rows []ledger.Row) bool {
 	return slices.EqualFunc(q.Entries, rows, func(e entry, row ledger.Row) bool {
 		if e.Body != nil {
-			e.SameBody = fmt.Sprintf("%x", sha256.Sum256(e.Body))
+			e.SameBody = text.SHA256(e.Body)
 		}
 		var sent, kept map[string]any // the log spells JSON in its own way
 		return e.Actor == row.Actor && e.Op == row.Op && e.Path == row.Path && e.SameBody == row.ContentSHA256 &&

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"iter"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 const (
@@ -144,7 +144,7 @@ func (l *Ledger) Body(ctx context.Context, row ledger.Row) ([]byte, error) {
 		}
 	}
 	b := page.bodies[row.Seq]
-	if b.Problem == nil && fmt.Sprintf("%x", sha256.Sum256(b.Data)) != row.ContentSHA256 {
+	if b.Problem == nil && text.SHA256(b.Data) != row.ContentSHA256 {
 		return nil, l.unsound(fmt.Sprintf("a body that row %d does not name", row.Seq))
 	}
 	return b.Data, b.Problem.err()

@@ -12,6 +12,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // transferTime is how long a caller who is known may take over a request, or its reply.
@@ -66,9 +67,8 @@ type refusal struct {
 func send(w http.ResponseWriter, status int, reply any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false) // a row's extra must arrive as it was hashed
-	_ = encoder.Encode(reply)    // the caller has gone
+	// A row's extra must arrive as it was hashed, with no escapes added.
+	_ = text.WriteJSON(w, reply, "") // the caller has gone
 }
 
 func (a *answer) fill(ctx context.Context, l ledger.Ledger, call string, q request) error {

@@ -3,10 +3,8 @@
 package pair
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -15,6 +13,7 @@ import (
 	"steersman/internal/disk"
 	"steersman/internal/git"
 	"steersman/internal/loop"
+	"steersman/internal/text"
 )
 
 const (
@@ -45,8 +44,6 @@ func readStamp(checkout *git.Repo, id string) (s stamp) {
 	return s
 }
 
-func sum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
 // Publish brings a loop's files in step with its stream at version. It returns
 // those that had been edited by hand; their text is kept beside them.
 func Publish(checkout *git.Repo, id string, l *loop.Loop, version uint64) (edited []string, err error) {
@@ -71,7 +68,7 @@ func Publish(checkout *git.Repo, id string, l *loop.Loop, version uint64) (edite
 		found := sums(root, id)
 		for i, page := range []string{Control(id, l), Verification(id, l)} {
 			name := Names(id)[i]
-			if now.Sums[i] = sum([]byte(page)); found[i] == now.Sums[i] {
+			if now.Sums[i] = text.SHA256(page); found[i] == now.Sums[i] {
 				continue
 			}
 			if found[i] != "" && found[i] != before.Sums[i] {
@@ -93,7 +90,7 @@ func Publish(checkout *git.Repo, id string, l *loop.Loop, version uint64) (edite
 func sums(root *os.Root, id string) (found [2]string) {
 	for i, name := range Names(id) {
 		if data, err := disk.ReadPlain(root, name, maxFile); !errors.Is(err, fs.ErrNotExist) {
-			found[i] = sum(data)
+			found[i] = text.SHA256(data)
 		}
 	}
 	return found

@@ -12,24 +12,20 @@ import (
 )
 
 // page is Markdown in which no value can start a line of its own.
-type page struct{ strings.Builder }
-
-func (p *page) line(format string, args ...any) {
-	p.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n")
-}
+type page struct{ text.Sheet }
 
 func (p *page) section(title string) { p.WriteString("\n## " + title + "\n\n") }
 
 func (p *page) field(name, value string) {
 	if value != "" {
-		p.line("- **%s:** %s", name, value)
+		p.Line("- **%s:** %s", name, value)
 	}
 }
 
 func (p *page) head(title, id string, l *loop.Loop) {
-	p.line("# %s: %s", title, l.Contract.Objective)
-	p.line("")
-	p.line("Loop `%s`, revision %d, as of %s. steer writes this from its ledger: it outranks the chat, and editing it changes nothing.", id, l.Revision, when(l.Updated))
+	p.Line("# %s: %s", title, l.Contract.Objective)
+	p.Line("")
+	p.Line("Loop `%s`, revision %d, as of %s. steer writes this from its ledger: it outranks the chat, and editing it changes nothing.", id, l.Revision, when(l.Updated))
 }
 
 func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05Z") }
@@ -76,7 +72,7 @@ func Control(id string, l *loop.Loop) string {
 	}
 	p.section("Journal")
 	for _, note := range l.Journal {
-		p.line("- %s %s", when(note.At), note.Text)
+		p.Line("- %s %s", when(note.At), note.Text)
 	}
 	return p.String()
 }
@@ -114,7 +110,7 @@ func Verification(id string, l *loop.Loop) string {
 	p.head("Verification", id, l)
 	p.section("Result")
 	if r := l.Course.Latest(); r == nil {
-		p.line("not_run")
+		p.Line("not_run")
 	} else {
 		p.field("Result", fmt.Sprintf("%s, gap %s, at %s", r.Result, r.Measure(), when(r.At)))
 		p.field("Cause", r.Cause)
@@ -132,7 +128,7 @@ func Verification(id string, l *loop.Loop) string {
 
 	p.section("Criteria")
 	for _, c := range l.Criteria(l.Course.Latest()) {
-		p.line("%d. %s: **%s** (%s: %s)", c.ID, c.Text, c.Result, c.Type, c.Method)
+		p.Line("%d. %s: **%s** (%s: %s)", c.ID, c.Text, c.Result, c.Type, c.Method)
 	}
 
 	p.section("Verifier")
@@ -153,7 +149,7 @@ func Verification(id string, l *loop.Loop) string {
 		p.section("Replaced evidence")
 		p.WriteString("| When | Tree | Result | Gap |\n|---|---|---|---|\n")
 		for _, r := range slices.Backward(l.Course.Readings[:n]) {
-			p.line("| %s | %.12s | %s | %s |", when(r.At), r.Tree, r.Result, r.Measure())
+			p.Line("| %s | %.12s | %s | %s |", when(r.At), r.Tree, r.Result, r.Measure())
 		}
 		p.WriteString("\n`steer loop list --all --json` has every reading.\n")
 	}

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"steersman/internal/text"
 )
 
 // Form says how a term came out of a text.
@@ -57,14 +59,14 @@ func (a *Analyser) word(written string) *word {
 		a.known = map[string]*word{}
 	}
 	written = strings.Clone(written) // or the cache would hold the whole text
-	lower := strings.ToLower(strings.ToValidUTF8(written[:min(len(written), maxTerm)], ""))
+	lower := strings.ToLower(text.Clip(written, maxTerm))
 	w := &word{plain: unaccented(lower)}
 	switch {
 	case w.plain != lower:
 		w.accented, w.Term = lower, Stem(w.plain)
 	case IsStop(lower):
 		w.Term, w.Form, w.acronym = lower, Stop, len(lower) > 1 && written == strings.ToUpper(lower)
-	case len(lower) > shortHash && strings.Trim(lower, "0123456789abcdef") == "" && strings.ContainsAny(lower, "0123456789") && strings.ContainsAny(lower, "abcdef"):
+	case len(lower) > shortHash && text.IsHex(lower) && strings.ContainsAny(lower, "0123456789") && strings.ContainsAny(lower, "abcdef"):
 		w.Term, w.short = lower, lower[:shortHash]
 	default:
 		w.Term = Stem(lower)
