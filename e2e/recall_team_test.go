@@ -46,8 +46,9 @@ func TestRecallOnADatabaseNode(t *testing.T) {
 	lead.putMemory("memories/facts/a.md", "Prices are kept in cents.").exits(0)
 	lead.putMemory("memories/facts/b.md", "Signs off prices on Mondays.", "--subject", "Finance lead").exits(0)
 	c := newCrew(lead, url)
-	soon(t, "the job to index what nobody has asked for", func() bool {
-		return server.Exec(database, "DO $$ BEGIN ASSERT (SELECT count(*) FROM steer.recall_records) >= 2; END $$") == nil
+	soon(t, "the jobs to index and summarise what nobody has asked for", func() bool {
+		return server.Exec(database, `DO $$ BEGIN
+			ASSERT (SELECT count(*) FROM steer.recall_records) >= 2 AND (SELECT count(*) FROM steer.recall_summaries) >= 2; END $$`) == nil
 	})
 
 	other := c.operator.serveNode("--mode", "cooperative", "--database", url)
@@ -57,10 +58,16 @@ func TestRecallOnADatabaseNode(t *testing.T) {
 	member, owner := c.token("builder", "member"), c.token("second", "owner")
 	ask(member).exits(200).says("kept in cents", `"audit_seq"`).neverSays("Mondays")
 	ask(owner).exits(200).says("Mondays")
+	weeks := func(token string) result {
+		return other.send("POST", other.URL+"/v1/memory/recall", `{"summary": "week"}`, "Authorization: Bearer "+token).exits(200)
+	}
+	weeks(member).says("kept in cents").neverSays("Mondays")
+	weeks(owner).says("kept in cents", "Mondays")
 	ask(c.operator.newPrincipal("ci", c.where...)).exits(403)
 	ask(c.operator.newPrincipal("lead", "--team", "owner", "--database", url, "--tenant", "other")).exits(200).says(`"items":[]`)
 	lead.putMemory("memories/facts/a.md", "Prices are kept in euros.").exits(0)
 	ask(member).exits(200).says("in euros").neverSays("cents")
 	lead.atTerminal(nil, "memory", "consent", "withdraw", "Finance lead").exits(0)
 	ask(owner).exits(200).neverSays("Mondays")
+	weeks(owner).says("in euros").neverSays("cents", "Mondays")
 }

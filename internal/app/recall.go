@@ -10,6 +10,7 @@ import (
 	"steersman/internal/postgres"
 	"steersman/internal/progress"
 	"steersman/internal/recall"
+	"steersman/internal/team"
 )
 
 // Recall searches what the caller may see of the store, or summarises it.
@@ -30,22 +31,33 @@ func RecallFrom(ctx context.Context, l ledger.Ledger, reader memory.Reader, with
 	return recall.Searcher{Ledger: l, Reader: reader, Withholds: withholds, Open: recall.Open, Now: time.Now(), Settings: settings}.Recall(ctx, in)
 }
 
-// recallWork is the job that indexes and embeds each tenant's new memories. It
-// reads the settings each time, as a recall does; a fault in them stops a node from starting.
-func recallWork() (postgres.Work, error) {
-	_, err := recall.LoadSettings()
-	return postgres.Work{Every: 30 * time.Second, Do: func(ctx context.Context, l *postgres.Ledger, _ json.RawMessage) (any, error) {
+// recallWork returns the jobs that index, embed and summarise each tenant's new memories. The
+// first reads the settings each time, as a recall does; a fault in them stops a node from starting.
+func recallWork() (indexing, summaries postgres.Work, err error) {
+	_, err = recall.LoadSettings()
+	indexing = inTurns(func(ctx context.Context, l *postgres.Ledger) error {
 		settings, err := recall.LoadSettings()
 		if err != nil {
-			return nil, err
+			return err
 		}
+		return recall.Prepare(ctx, l, settings)
+	})
+	summaries = inTurns(func(ctx context.Context, l *postgres.Ledger) error {
+		return recall.Summarise(ctx, l, team.Withholds("member"))
+	})
+	return indexing, summaries, err
+}
+
+// inTurns is periodic work that can be cut short: the next turn goes on from there.
+func inTurns(do func(context.Context, *postgres.Ledger) error) postgres.Work {
+	return postgres.Work{Every: 30 * time.Second, Do: func(ctx context.Context, l *postgres.Ledger, _ json.RawMessage) (any, error) {
 		ctx, cancel := context.WithTimeout(ctx, recallTurn)
 		defer cancel()
-		if err = recall.Prepare(ctx, l, settings); ctx.Err() != nil {
-			return nil, nil // the next goes on from there
+		if err := do(ctx, l); ctx.Err() == nil {
+			return nil, err
 		}
-		return nil, err
-	}}, err
+		return nil, nil
+	}}
 }
 
 // recallTurn ends a job before the next is queued, so that one tenant's backlog holds one worker.

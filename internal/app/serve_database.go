@@ -105,8 +105,8 @@ func (s *Session) nodeToServe(ctx context.Context, in NodeInput) (f *fleet.Fleet
 		return nil, nil, err
 	}
 	ticks, err := s.ticks(ctx, c, in)
-	indexing, settingsErr := recallWork()
-	c.Works = map[string]postgres.Work{"automation.tick": ticks, "recall.index": indexing}
+	indexing, summaries, settingsErr := recallWork()
+	c.Works = map[string]postgres.Work{"automation.tick": ticks, "recall.index": indexing, "recall.summarise": summaries}
 	return c.Model, c, cmp.Or(err, settingsErr)
 }
 

@@ -42,7 +42,7 @@ func TestOnPostgreSQL(t *testing.T) {
 	for name, part := range map[string]func(*tenantShelf){
 		"like-files": answersLikeFiles, "hidden": hidesWhatItMust, "purge": purgeLeavesNothing, "racing-purge": purgeOvertakesAnIndexer,
 		"together": indexesTogether, "job": jobEmbedsAhead, "endpoint": func(s *tenantShelf) { checkEndpoint(s.shelf) }, "outage": outageIsNoDamage,
-		"runs": withholdsRuns,
+		"runs": withholdsRuns, "summaries": jobSummarisesAhead, "summaries-narrow": summariesNarrowAtOnce,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &tenantShelf{shelf: newShelf(t), server: server, name: database}
@@ -238,4 +238,52 @@ func withholdsRuns(s *tenantShelf) {
 	s.Withholds = func(path string) bool { return path == run }
 	s.finds(recall.Request{Query: "backup"}, "it")
 	s.finds(recall.Request{Since: "1d"}, "it")
+}
+
+func jobSummarisesAhead(s *tenantShelf) {
+	s.fill(rand.New(rand.NewPCG(7, 8)), 120)
+	s.must(recall.Summarise(s.t.Context(), s.tenant, nil))
+	s.matchesFiles(recall.Request{Summary: "channel", Limit: new(100), Prove: true}, recall.Request{Summary: "week"}, recall.Request{Summary: "channel:venue", Version: 1})
+	stored := s.count("steer.recall_summaries")
+	s.put("new", "a zebra", memory.About{Channel: "venue", Time: s.ask(recall.Request{Summary: "week"}).Items[0].Time})
+	s.matchesFiles(recall.Request{Summary: "channel:venue"})
+	s.must(recall.Summarise(s.t.Context(), s.tenant, nil))
+	if now := s.count("steer.recall_summaries"); stored < 13 || now != stored {
+		s.t.Errorf("%d summaries were stored, and %d after two were superseded", stored, now)
+	}
+	s.must(s.server.Exec(s.name, `UPDATE steer.recall_summaries SET gist = convert_to(jsonb_set(convert_from(gist, 'UTF8')::jsonb, '{Contributors}', '["the job"]')::text, 'UTF8')
+		WHERE tenant = '`+s.tenant.Tenant()+"'"))
+	if got := s.ask(recall.Request{Summary: "channel:venue"}).Items[0].Snippet; !strings.Contains(got, "mostly by the job") {
+		s.t.Errorf("what the job stored is not what is served: %s", got)
+	}
+}
+
+// No job runs between a change and the request that must show it.
+func summariesNarrowAtOnce(s *tenantShelf) {
+	consent, grant := memory.Permit{Subject: "finance lead", Given: true}, memory.Permit{Subject: "finance lead", Reader: "agent", Given: true}
+	s.permit(consent)
+	s.put("pay", "The lead prefers marzipan.", memory.About{Subject: consent.Subject, Channel: "team", Actor: "payroll"})
+	s.put("standup", "Standup is at nine.", memory.About{Channel: "team"})
+	s.put("vault", "The vault is in Lyon.", memory.About{Channel: "team"})
+	after := func(what string, change func(), events int, gone ...string) {
+		s.t.Helper()
+		s.must(recall.Summarise(s.t.Context(), s.tenant, nil))
+		change()
+		got := s.ask(recall.Request{Summary: "channel:team"}).Items[0]
+		if len(got.Provenance.Rows) != events || slices.ContainsFunc(gone, func(word string) bool { return strings.Contains(got.Snippet, word) }) {
+			s.t.Errorf("after %s: %s", what, got.Snippet)
+		}
+	}
+	after("the job", func() {}, 2, "marzipan", "payroll")
+	after("a grant", func() { s.permit(grant) }, 3)
+	after("its withdrawal", func() { s.permit(memory.Permit{Subject: grant.Subject, Reader: grant.Reader}) }, 2, "marzipan", "payroll")
+	s.Reader.Owner = true
+	after("nothing, for the owner", func() {}, 3)
+	after("consent is withdrawn", func() { s.permit(memory.Permit{Subject: consent.Subject}) }, 2, "marzipan", "payroll")
+	after("a purge", func() {
+		before := s.count("steer.recall_summaries")
+		if s.purge("vault"); before == 0 || s.count("steer.recall_summaries") != 0 {
+			s.t.Errorf("a purge left %d of %d summaries", s.count("steer.recall_summaries"), before)
+		}
+	}, 1, "Lyon")
 }

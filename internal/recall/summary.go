@@ -16,8 +16,8 @@ import (
 	"steersman/internal/text"
 )
 
-// Summary is an extract of the records of one scope. It is worked out from the
-// log each time and never stored, so what is deleted leaves every version at once.
+// Summary is an extract of the records of one scope. It is of those that its
+// reader may see when they ask, so what is deleted leaves every version at once.
 type Summary struct {
 	ScopeKind    string         `json:"scope_kind"`
 	ScopeID      string         `json:"scope_id"`
@@ -67,23 +67,30 @@ func (in *inquiry) summarise(ctx context.Context) error {
 		}
 		id = scope(&memory.About{Time: date})
 	}
-	id = memory.Name(id)
-	scopes, latest := map[string][]Entry{}, map[string]int64{}
-	err := in.index.List(ctx, Filter{}, func(e Entry) {
-		name := memory.Name(scope(&e.About))
-		if name == "" || one && name != id {
-			return
-		}
-		if scopes[name] = append(scopes[name], e); e.Ended == 0 {
-			latest[name] = max(cmp.Or(latest[name], e.Time), e.Time)
-		}
-	})
-	names := slices.SortedFunc(maps.Keys(latest), func(a, b string) int { return cmp.Or(cmp.Compare(latest[b], latest[a]), cmp.Compare(a, b)) })
-	for ; err == nil && len(names) > 0 && len(in.answer.Items) < in.limit(); names = names[1:] {
-		events := scopes[names[0]]
+	scopes, err := in.scopes(ctx, kind, memory.Name(id))
+	for ; err == nil && len(scopes) > 0 && len(in.answer.Items) < in.limit(); scopes = scopes[1:] {
+		events := scopes[0]
 		err = in.summary(ctx, &Summary{ScopeKind: kind, ScopeID: strings.Clone(scope(&events[0].About))}, events)
 	}
 	return err
+}
+
+// scopes returns the events of each scope of a kind that has a live one, the last active first. An id picks one.
+func (in *inquiry) scopes(ctx context.Context, kind, id string) (all [][]Entry, err error) {
+	scope, events, latest := scopeOf(kind), map[string][]Entry{}, map[string]int64{}
+	err = in.index.List(ctx, Filter{}, func(e Entry) {
+		name := memory.Name(scope(&e.About))
+		if name == "" || id != "" && name != id {
+			return
+		}
+		if events[name] = append(events[name], e); e.Ended == 0 {
+			latest[name] = max(cmp.Or(latest[name], e.Time), e.Time)
+		}
+	})
+	for _, name := range slices.SortedFunc(maps.Keys(latest), func(a, b string) int { return cmp.Or(cmp.Compare(latest[b], latest[a]), cmp.Compare(a, b)) }) {
+		all = append(all, events[name])
+	}
+	return all, err
 }
 
 func isWeek(id string) bool {
@@ -104,25 +111,79 @@ func (in *inquiry) summary(ctx context.Context, s *Summary, events []Entry) erro
 	} else if s.Version < versions {
 		s.SupersededBy = s.Version + 1
 	}
-	covered, err := in.sound(ctx, events[:min(len(events), s.Version*perVersion)])
+	seqs := liveOf(events[:min(len(events), s.Version*perVersion)])
+	g, err := in.queued(ctx, seqs)
+	if err == nil && g == nil {
+		g, _, err = in.distil(ctx, seqs)
+	}
+	if err == nil && len(g.extracts) > 0 {
+		in.answer.Items = append(in.answer.Items, in.digest(s, g))
+	}
+	return err
+}
+
+func liveOf(events []Entry) (seqs []uint64) {
+	for _, e := range events {
+		if e.Ended == 0 {
+			seqs = append(seqs, e.Seq)
+		}
+	}
+	return seqs
+}
+
+// gist is the part of a summary that takes reading every text. It depends on
+// those rows alone, whoever asks. The queue stores its exported fields.
+type gist struct {
+	Rows         []uint64 // those that have a text
+	Quoted       []uint64
+	Kinds        map[string]int
+	Contributors []string
+	First, Last  int64
+	extracts     []Hit
+}
+
+// distil works out the gist of some rows, and reports whether all of them were sound and live.
+func (in *inquiry) distil(ctx context.Context, seqs []uint64) (g *gist, whole bool, err error) {
+	known := len(in.damaged)
+	covered, err := in.sound(ctx, seqs)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	for rest := slices.Clone(covered); len(rest) > 0 && len(s.Extracts) < maxExtracts; {
-		i := mostTelling(covered, rest, s.Extracts)
-		hit, err := in.hit(ctx, rest[i].Seq, &question{})
+	g, whole = tally(covered), len(in.damaged) == known
+	for rest := slices.Clone(covered); len(rest) > 0 && len(g.extracts) < maxExtracts; {
+		i := mostTelling(covered, rest, g.extracts)
+		shown, err := in.quote(ctx, g, rest[i].Seq)
 		if err != nil {
-			return err
+			return nil, false, err
 		}
-		if rest = slices.Delete(rest, i, i+1); hit != nil {
-			hit.Snippet = excerpt(hit.Snippet, 0, extractSize)
-			s.Extracts = with(s.Extracts, hit)
-		}
+		rest, whole = slices.Delete(rest, i, i+1), whole && shown
 	}
-	if len(s.Extracts) > 0 {
-		in.answer.Items = append(in.answer.Items, in.digest(s, covered))
+	for _, extract := range g.extracts {
+		g.Quoted = append(g.Quoted, extract.Seq)
 	}
-	return nil
+	return g, whole, nil
+}
+
+// quote adds a row to the extracts, if it is still a hit.
+func (in *inquiry) quote(ctx context.Context, g *gist, seq uint64) (shown bool, err error) {
+	hit, err := in.hit(ctx, seq, &question{})
+	if hit != nil {
+		hit.Snippet = excerpt(hit.Snippet, 0, extractSize)
+		g.extracts = with(g.extracts, hit)
+	}
+	return hit != nil, err
+}
+
+func tally(covered []told) *gist {
+	g, actors := &gist{Kinds: map[string]int{}, First: math.MaxInt64, Last: math.MinInt64}, map[string]int{}
+	for _, e := range covered {
+		g.Rows, g.First, g.Last = append(g.Rows, e.Seq), min(g.First, e.Time), max(g.Last, e.Time)
+		actors[e.Actor]++
+		g.Kinds[e.Kind]++
+	}
+	g.Contributors = slices.SortedFunc(maps.Keys(actors), func(a, b string) int { return cmp.Or(actors[b]-actors[a], cmp.Compare(a, b)) })
+	g.Contributors = g.Contributors[:min(len(actors), 3)]
+	return g
 }
 
 // told is an event that a summary covers.
@@ -131,14 +192,8 @@ type told struct {
 	Vector []byte
 }
 
-// sound returns the events that are live, and whose rows and texts can be read as they were written.
-func (in *inquiry) sound(ctx context.Context, events []Entry) (live []told, err error) {
-	var seqs []uint64
-	for _, e := range events {
-		if e.Ended == 0 {
-			seqs = append(seqs, e.Seq)
-		}
-	}
+// sound returns the events whose rows and texts can be read as they were written.
+func (in *inquiry) sound(ctx context.Context, seqs []uint64) (live []told, err error) {
 	var analyser words.Analyser
 	for batch := range slices.Chunk(seqs, stepRows) {
 		l, err := readAhead(ctx, in.Ledger, batch)
@@ -190,17 +245,9 @@ func mostTelling(all, rest []told, quoted []Hit) (pick int) {
 }
 
 // digest completes a summary, and makes a hit of it.
-func (in *inquiry) digest(s *Summary, covered []told) Hit {
-	var rows []uint64
-	actors, first, last := map[string]int{}, covered[0].Time, covered[0].Time
-	s.Kinds = map[string]int{}
-	for _, e := range covered {
-		rows, first, last = append(rows, e.Seq), min(first, e.Time), max(last, e.Time)
-		actors[e.Actor]++
-		s.Kinds[e.Kind]++
-	}
-	s.Contributors = slices.SortedFunc(maps.Keys(actors), func(a, b string) int { return cmp.Or(actors[b]-actors[a], cmp.Compare(a, b)) })
-	s.Contributors = s.Contributors[:min(len(actors), 3)]
+func (in *inquiry) digest(s *Summary, g *gist) Hit {
+	rows, first, last := g.Rows, g.First, g.Last
+	s.Kinds, s.Contributors, s.Extracts = g.Kinds, g.Contributors, g.extracts
 	slices.SortFunc(s.Extracts, func(a, b Hit) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Seq, b.Seq)) })
 
 	h := Hit{Source: "summary", Kind: "summary", Seq: rows[len(rows)-1], Time: last, Tier: in.tierOf(last, in.Now), Summary: s, Provenance: in.provenance(rows)}
