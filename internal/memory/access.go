@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -46,37 +47,78 @@ type Permit struct {
 
 func (p Permit) key() string { return p.Tenant + "\n" + p.Subject + "\n" + p.Reader }
 
-// Entry returns the row that records a checked permit.
-func (p Permit) Entry(actor string) ledger.Entry {
+func (p Permit) op() string {
 	op := "consent."
 	if p.Reader != "" {
 		op = "grant."
 	}
-	if p.Seq = 0; p.Given {
-		return ledger.Entry{Actor: actor, Op: op + "given", Path: accessStream, Extra: p}
+	if p.Given {
+		return op + "given"
 	}
-	return ledger.Entry{Actor: actor, Op: op + "withdrawn", Path: accessStream, Extra: p}
+	return op + "withdrawn"
 }
 
-// permits holds the last word on each, by key.
+// Entry returns the row that records a checked permit.
+func (p Permit) Entry(actor string) ledger.Entry {
+	p.Seq = 0
+	return ledger.Entry{Actor: actor, Op: p.op(), Path: accessStream, Extra: p}
+}
+
+// readPermit reads a row of accessStream, which must be as Entry makes it. Of
+// any other it returns the names that can be read, and says what is wrong.
+func readPermit(row ledger.Row) (p Permit, err error) {
+	malformed := json.Unmarshal(row.Extra, &p) // which goes on past a field of the wrong type
+	if p, err = p.Checked(); malformed == nil && err == nil && row.Op != p.op() {
+		err = fmt.Errorf("its details say %s", p.op())
+	}
+	return p, cmp.Or(malformed, err)
+}
+
+// permits holds the last word on each, by key. The zero Permit stands for rows that name none.
 type permits map[string]Permit
 
+// reduce never fails: a log only grows, so an error here would be for good.
 func (all *permits) reduce(row ledger.Row) error {
-	var p Permit
-	if row.Path == accessStream {
-		if err := json.Unmarshal(row.Extra, &p); err != nil {
-			return err
-		}
-	} else if effect := row.EffectOn(row.Path); effect != ledger.Untouched && strings.HasSuffix(row.Path, ".md") && !foreignOf(row).Inert {
-		p = Permit{Subject: Name(strings.TrimSuffix(row.Path[len(consentFolder):], ".md")), Given: effect == ledger.Written}
-	} else {
-		return nil
-	}
-	if p.Seq = row.Seq; *all == nil {
+	if *all == nil {
 		*all = permits{}
 	}
-	(*all)[p.key()] = p
+	if row.Path == accessStream {
+		if p, err := readPermit(row); err != nil {
+			all.doubt(p, row)
+		} else {
+			all.set(p, row.Seq)
+		}
+	} else if effect := row.EffectOn(row.Path); effect != ledger.Untouched && strings.HasSuffix(row.Path, ".md") && !foreignOf(row).Inert {
+		all.set(Permit{Subject: Name(strings.TrimSuffix(row.Path[len(consentFolder):], ".md")), Given: effect == ledger.Written}, row.Seq)
+	}
 	return nil
+}
+
+func (all permits) set(p Permit, seq uint64) {
+	p.Seq = seq
+	all[p.key()] = p
+}
+
+// doubt takes a malformed row, which gives nothing, for the withdrawal of what it may
+// have meant: its person's consent, or the grants of as much as it names, in any tenant if it names none readably.
+func (all permits) doubt(named Permit, row ledger.Row) {
+	var said struct{ Tenant any }
+	_ = json.Unmarshal(row.Extra, &said) // then it names no tenant
+	_, oneTenant := cmp.Or[any](said.Tenant, "").(string)
+	grant := named.Reader != "" || strings.HasPrefix(row.Op, "grant.")
+	if all.set(Permit{}, row.Seq); named.Subject == "" && named.Reader == "" {
+		return
+	}
+	if named.Subject != "" && !grant { // which may stand in a file of its own
+		all.set(Permit{Tenant: named.Tenant, Subject: named.Subject}, row.Seq)
+	}
+	for _, p := range all {
+		if p.Subject != "" && (p.Reader != "") == grant && (!oneTenant || p.Tenant == named.Tenant) &&
+			cmp.Or(named.Subject, p.Subject) == p.Subject && cmp.Or(named.Reader, p.Reader) == p.Reader {
+			p.Given, p.Note = false, fmt.Sprintf("row %d is malformed", row.Seq)
+			all.set(p, row.Seq)
+		}
+	}
 }
 
 // Access is who may read and write what, at one moment. Load it anew for each
@@ -98,7 +140,7 @@ func (a *Access) load(ctx context.Context, l ledger.Ledger) error {
 	if a.permits != nil {
 		return nil
 	}
-	streams, err := ledger.Fold(ctx, l, "permits", consentFolder, (*permits).reduce)
+	streams, err := ledger.Fold(ctx, l, "permits 2", consentFolder, (*permits).reduce)
 	a.permits = permits{}
 	for path, stream := range streams {
 		for key, p := range *stream {
@@ -174,7 +216,7 @@ func (a *Access) SeesRow(ctx context.Context, l ledger.Ledger, r Reader, row led
 	changes := row.Changes()
 	if row.Path == accessStream {
 		about := Describe(row, nil)
-		return about.Tenant == r.Tenant && a.granted(r, about), nil
+		return about.Tenant == r.Tenant && a.granted(r, about) && (about.Subject != "" || r.Owner), nil
 	}
 	if changes[0].Effect == ledger.Untouched {
 		if CheckPath(row.Path) != nil {
@@ -207,7 +249,7 @@ func (a *Access) MustSeeBody(ctx context.Context, l ledger.Ledger, r Reader, row
 func (a *Access) Permits(r Reader) []Permit {
 	list := []Permit{}
 	for _, key := range slices.Sorted(maps.Keys(a.permits)) {
-		if p := a.permits[key]; p.Tenant == r.Tenant && a.granted(r, About{Subject: p.Subject}) {
+		if p := a.permits[key]; p.Subject != "" && p.Tenant == r.Tenant && a.granted(r, About{Subject: p.Subject}) {
 			list = append(list, p)
 		}
 	}

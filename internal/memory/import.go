@@ -123,11 +123,8 @@ func readSource(ctx context.Context, l ledger.Ledger, filter map[string]string) 
 			return nil, err
 		}
 		s.id = cmp.Or(s.id, row.Chain[:16])
-		if lives.Add(row); !strings.HasPrefix(row.Path, consentFolder) {
-			continue
-		}
-		if err := s.permits.reduce(row); err != nil {
-			return nil, fault.Input("row %d of the source is no consent: %w", row.Seq, err)
+		if lives.Add(row); strings.HasPrefix(row.Path, consentFolder) {
+			_ = s.permits.reduce(row) // it has no errors
 		}
 	}
 	s.purges = len(lives.Purged)
@@ -272,6 +269,9 @@ func (im *importer) consents() error {
 	note := "imported from " + im.source.id
 	for _, key := range slices.Sorted(maps.Keys(im.source.permits)) {
 		p := im.source.permits[key]
+		if p.Subject == "" {
+			continue
+		}
 		p.Subject, p.Tenant, p.Note = Name(p.Subject), cmp.Or(im.by.Tenant, p.Tenant), strings.TrimSuffix(note+": "+p.Note, ": ")
 		if own, known := im.access.permits[p.key()]; p.Reader == "" && (!known || p.Given != own.Given && strings.HasPrefix(own.Note, note)) {
 			p, err := p.Checked()

@@ -55,6 +55,11 @@ func (b *batch) vet(by Reader, e ledger.Entry, mayPurge func(string, ledger.Row)
 	switch {
 	case IsConsent(e.Path) && !by.Owner:
 		return fault.Refuse("only the team's owner records consents and grants").Next("ask them to run this")
+	case e.Path == accessStream:
+		if _, err := readPermit(row); err != nil {
+			return fault.Input("that %.40q row is no consent or grant: %w", e.Op, err).Next("steer memory consent --help")
+		}
+		return nil
 	case IsConsent(e.Path) && (effect == ledger.Untouched || effect == ledger.Written):
 		return nil
 	case e.SameBody != "" && (effect == ledger.Untouched || effect == ledger.Written):
