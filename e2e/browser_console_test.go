@@ -3,9 +3,14 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,6 +20,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"golang.org/x/tools/txtar"
+
+	"steersman/internal/fleet"
 )
 
 // billing returns the files of one folder of testdata/billing.txt, and a script that writes them.
@@ -209,6 +216,33 @@ func TestBrowserPages(t *testing.T) {
 	w.steer("review", taskID(1), "--html", w.home+"/packet.html").exits(0)
 	b.do(chromedp.Navigate("file://" + w.home + "/packet.html")).inspect("export")
 	b.until(`getComputedStyle(document.querySelector(".l")).display === "flex"`)
+}
+
+func TestBrowserShowsTheFleet(t *testing.T) {
+	w := newProject(t, 0)
+	w.serveConsole().page("fleet").exits(200).says("No nodes yet")
+	chip := fixtureChip(t)
+	peer := func(name string) *govNode {
+		return newWorld(t).serveNode("--name", name, "--chip", chip, "--fleet-tier", "edge")
+	}
+	up, down, roster := peer("build"), peer("spare"), filepath.Join(t.TempDir(), "fleet.json")
+	w.steer("fleet", "add", "build", up.URL, "--tier", "core").exits(0)
+	w.steer("fleet", "add", "spare", down.URL).exits(0)
+	unable := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"status": "ok", "exec_mode": "delegated", "exod_attached": false, "chip_sha": "0a"}`)
+	}))
+	defer unable.Close()
+	odd, err := json.Marshal([]fleet.Peer{{Name: hostile + strings.Repeat("n", 80), URL: unable.URL + "/" + strings.Repeat("p", 80), Role: hostile}})
+	must(t, err)
+	w.write(roster, string(odd))
+	n := w.serveNode("--name", "workshop", "--roster", roster)
+	c := n.signIn(n.URL + "/dashboard?token=" + monitorToken)
+	b := c.browse().open("fleet").sees("4 nodes, 3 healthy").sees("cannot run steps")
+	b.eval(`document.querySelectorAll("summary")[1].click(); 0`)
+	down.end(syscall.SIGKILL)
+	b.sees("4 nodes, 2 healthy").sees("no answer").sees("fixture:probe").until(`document.querySelector(".tiles time")`).inspect("fleet-of-four")
+	c.page("fleet").exits(200).showsAsText()
+	w.with("FLEETD_FLEET="+roster).serveConsole().page("fleet").exits(200).says("3 nodes", up.URL, down.URL, unable.URL)
 }
 
 func TestBrowserLaysOutOnlyWhatIsNearOfALongDiff(t *testing.T) {

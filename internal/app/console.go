@@ -250,7 +250,7 @@ var WatchFleet = onWindow("watch fleet", func(ctx context.Context, s *Session, _
 	if s.window.served != nil {
 		return s.window.served.Nodes(ctx)
 	}
-	out, err := Fleet.Call(ctx, s, FleetInput{})
+	out, err := Fleet.Call(ctx, s, FleetInput{Roster: os.Getenv("FLEETD_FLEET")})
 	return out.Nodes, err
 })
 

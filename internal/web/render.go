@@ -135,6 +135,8 @@ func ago(moment any) template.HTML {
 		t = time.Unix(0, moment)
 	case string:
 		t, _ = time.Parse(time.RFC3339, moment) // what is no time is left out
+	case *string:
+		return ago(*moment)
 	}
 	said := t.Local().Format("2 Jan 2006")
 	switch age := time.Since(t); {

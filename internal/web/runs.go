@@ -73,5 +73,11 @@ func (c *Console) credits(r *http.Request) (view, error) {
 
 func (c *Console) fleet(r *http.Request) (view, error) {
 	nodes, err := call(r.Context(), c, app.WatchFleet, app.None{})
-	return view{Name: "fleet", Title: "Fleet", Section: "Fleet", Live: 5, Data: nodes}, err
+	healthy := 0
+	for _, n := range nodes {
+		if n.Healthy {
+			healthy++
+		}
+	}
+	return view{Name: "fleet", Title: "Fleet", Section: "Fleet", Live: 5, Data: map[string]any{"Nodes": nodes, "Healthy": healthy}}, err
 }
