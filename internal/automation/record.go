@@ -1,7 +1,6 @@
 package automation
 
 import (
-	"encoding/json"
 	"time"
 
 	"steersman/internal/ledger"
@@ -94,8 +93,9 @@ type note struct {
 
 func reduce(r *Record, row ledger.Row) error {
 	var n note
-	_ = json.Unmarshal(row.Extra, &n) // a row that says nothing changes nothing
+	whole := ledger.Details(row, &n)
 	switch a := n.Activation; {
+	case !whole: // a malformed row changes nothing
 	case row.Op == opAdded && n.Contract != nil:
 		fresh := Record{Contract: *n.Contract, Scripts: append([]string{}, n.Scripts...), Revision: row.Seq, Round: row.Seq, Recent: append([]Activation{}, r.Recent...)}
 		if r.Retired == "" { // an amended contract must not act again on the same input

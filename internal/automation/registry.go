@@ -62,7 +62,7 @@ func (g Registry) records(ctx context.Context) (map[string]*Record, error) {
 	if g.Ledger == nil {
 		return nil, fault.Input("steer is not set up in this checkout").Next("steer install")
 	}
-	all, err := ledger.Fold(ctx, g.Ledger, "automations 1", prefix, reduce)
+	all, err := ledger.Fold(ctx, g.Ledger, "automations 2", prefix, reduce)
 	maps.DeleteFunc(all, func(path string, r *Record) bool { return path != prefix+r.Contract.Name })
 	return all, err
 }

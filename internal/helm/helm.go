@@ -53,9 +53,9 @@ func (h *Helm) roster(ctx context.Context) ([]listing, error) {
 	if h.Ledger == nil {
 		return nil, fault.Input("steer is not set up in this checkout").Next("steer install")
 	}
-	states, err := ledger.Fold(ctx, h.Ledger, "goals 2", rosterStream, func(all *[]listing, row ledger.Row) error {
+	states, err := ledger.Fold(ctx, h.Ledger, "goals 3", rosterStream, func(all *[]listing, row ledger.Row) error {
 		var l listing
-		if json.Unmarshal(row.Extra, &l) != nil {
+		if json.Unmarshal(row.Extra, &l) != nil || l.Checkout == "" || !isName(l.ID) {
 			return nil // a malformed row lists nothing
 		}
 		*all = append(slices.DeleteFunc(*all, func(other listing) bool { return other.ID == l.ID }), l)
@@ -88,7 +88,7 @@ func (h *Helm) load(ctx context.Context, id string) (*run, error) {
 }
 
 func (r *run) read(ctx context.Context) error {
-	states, err := ledger.Fold(ctx, r.h.Ledger, "loop 2", loop.Stream(r.id), func(f *folded, row ledger.Row) error {
+	states, err := ledger.Fold(ctx, r.h.Ledger, "loop 3", loop.Stream(r.id), func(f *folded, row ledger.Row) error {
 		f.Seq = row.Seq
 		return loop.Reduce(&f.Loop, row)
 	})
@@ -119,7 +119,7 @@ func (h *Helm) find(ctx context.Context, name string) (*run, error) {
 			return nil, err
 		}
 	}
-	if len(name) < ledger.MaxName/2 && !strings.ContainsAny(name, "/\x00") {
+	if isName(name) {
 		if r, err := h.load(ctx, name); err != nil || r.State != "" {
 			return r, err
 		}
@@ -129,7 +129,14 @@ func (h *Helm) find(ctx context.Context, name string) (*run, error) {
 			return r, err
 		}
 	}
-	return nil, fault.Input("there is no loop %q", name).Next("steer loop list --all")
+	return nil, fault.Input("%w %q", errNoLoop, name).Next("steer loop list --all")
+}
+
+var errNoLoop = errors.New("there is no loop")
+
+// isName reports whether a loop could have this id.
+func isName(id string) bool {
+	return id != "" && len(id) < ledger.MaxName/2 && !strings.ContainsAny(id, "/\x00")
 }
 
 func (h *Helm) evident(ctx context.Context, goals []listing) (id string, err error) {

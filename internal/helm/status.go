@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -182,7 +183,9 @@ func (h *Helm) Goals(ctx context.Context) ([]Goal, error) {
 		if err != nil {
 			return nil, err
 		}
-		goals = append(goals, Goal{r.id, r.State, r.Contract.Objective, r.Advise(r.id, time.Now()).Next})
+		if r.State != "" {
+			goals = append(goals, Goal{r.id, r.State, r.Contract.Objective, r.Advise(r.id, time.Now()).Next})
+		}
 	}
 	return goals, err
 }
@@ -199,7 +202,9 @@ func (h *Helm) List(ctx context.Context, all bool) ([]*Listed, error) {
 	}
 	for _, id := range ids {
 		l, err := h.Past(ctx, id)
-		if err != nil {
+		if errors.Is(err, errNoLoop) { // any member of a team can list one that never started
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		list = append(list, l)

@@ -62,10 +62,12 @@ func (s School) dossiers(ctx context.Context) (map[string]*dossier, error) {
 	if s.Ledger == nil {
 		return nil, nil
 	}
-	return ledger.Fold(ctx, s.Ledger, "learned rules 1", rulePrefix, func(d *dossier, row ledger.Row) error {
+	return ledger.Fold(ctx, s.Ledger, "learned rules 2", rulePrefix, func(d *dossier, row ledger.Row) error {
 		var r ruleRow
-		_ = json.Unmarshal(row.Extra, &r) // a row that says nothing changes nothing
-		if d.Version, d.Open = row.Seq, r.Proposal; r.Signed != nil {
+		if d.Version = row.Seq; !ledger.Details(row, &r) {
+			return nil // a malformed row changes nothing
+		}
+		if d.Open = r.Proposal; r.Signed != nil {
 			d.Signed = append(d.Signed, *r.Signed)
 		}
 		return nil

@@ -46,6 +46,21 @@ func (r Row) Changes() []Change {
 	return []Change{{r.Path, Untouched}}
 }
 
+// Details reads r's extra as a T, over what into holds, or else leaves that as it was.
+// Any writer may have made the row, so what cannot be written out again is no T:
+// Go reads a time in the zone +24:00, and then fails on each list that has it.
+func Details[T any](r Row, into *T) (ok bool) {
+	read := *into
+	if json.Unmarshal(r.Extra, &read) != nil {
+		return false
+	}
+	if _, err := json.Marshal(&read); err != nil {
+		return false
+	}
+	*into = read
+	return true
+}
+
 // EffectOn returns what r does to the memory at path.
 func (r Row) EffectOn(path string) Effect {
 	for _, c := range r.Changes() {

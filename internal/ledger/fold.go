@@ -53,11 +53,9 @@ func Fold[S any](ctx context.Context, l Ledger, name, prefix string, reduce func
 	}
 	// Writing costs as much as reducing a row for each few streams.
 	if reduced > 32+len(snap.States)/64 {
-		data, err := json.Marshal(snap)
-		if err != nil {
-			return nil, err
+		if data, err := json.Marshal(snap); err == nil { // only speed depends on it
+			_ = disk.WriteCache(path, binary.BigEndian.AppendUint32(data, checksum(data)))
 		}
-		_ = disk.WriteCache(path, binary.BigEndian.AppendUint32(data, checksum(data))) // only speed depends on it
 	}
 	return snap.States, nil
 }

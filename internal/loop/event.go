@@ -2,7 +2,6 @@ package loop
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -100,7 +99,7 @@ func (l *Loop) Do(id, actor string, now time.Time, e Event) (ledger.Entry, error
 func Read(row ledger.Row) Event {
 	at := time.Unix(0, row.Time).UTC()
 	e := Event{Kind: Kind(row.Op), At: at}
-	if json.Unmarshal(row.Extra, &e) != nil || e.whole() != nil {
+	if !ledger.Details(row, &e) || e.whole() != nil {
 		return Event{Kind: Remark, At: at, Reason: fmt.Sprintf("row %d is malformed, and counts for nothing", row.Seq)}
 	}
 	return e

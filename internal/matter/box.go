@@ -75,7 +75,7 @@ func (b Box) Get(ctx context.Context, id string) (*Matter, error) {
 	}
 	first := rows[len(rows)-1]
 	var a asked
-	if json.Unmarshal(first.Extra, &a) != nil || ID(a.Kind, a.About) != id {
+	if !ledger.Details(first, &a) || ID(a.Kind, a.About) != id {
 		return nil, unknown
 	}
 	body, err := b.Ledger.Body(ctx, first)
@@ -272,9 +272,11 @@ func (b Box) Decide(ctx context.Context, m *Matter, desk *verdict.Desk, decision
 }
 
 func (b Box) listed(ctx context.Context) ([]listed, error) {
-	states, err := ledger.Fold(ctx, b.Ledger, "waiting matters 1", index, func(all *[]listed, row ledger.Row) error {
+	states, err := ledger.Fold(ctx, b.Ledger, "waiting matters 2", index, func(all *[]listed, row ledger.Row) error {
 		var l listed
-		_ = json.Unmarshal(row.Extra, &l) // a row that says nothing lists nothing
+		if !ledger.Details(row, &l) {
+			return nil // a malformed row lists nothing
+		}
 		*all = slices.DeleteFunc(*all, func(other listed) bool { return other.ID == l.ID || lapsed(other.Expires, time.Unix(0, row.Time)) })
 		if row.Op == opEntered {
 			*all = append(*all, l)

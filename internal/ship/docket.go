@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -253,7 +254,17 @@ func body[T any](ctx context.Context, l ledger.Ledger, row ledger.Row) (*T, erro
 		return nil, err
 	}
 	into := new(T)
-	return into, json.Unmarshal(data, into)
+	if err := json.Unmarshal(data, into); err != nil {
+		return into, fmt.Errorf("row %d, for %s: %w: %w", row.Seq, row.Path, errMalformed, err)
+	}
+	return into, nil
+}
+
+var errMalformed = errors.New("its body is malformed")
+
+// unreadable reports whether err is of a body that will never be read, which a list then passes over.
+func unreadable(err error) bool {
+	return errors.Is(err, errMalformed) || errors.Is(err, ledger.ErrPurged) || errors.Is(err, ledger.ErrNotKept)
 }
 
 // standing weighs the verdicts of the open flight.

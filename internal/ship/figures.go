@@ -3,7 +3,6 @@ package ship
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -149,7 +148,7 @@ func (p *Project) countFindings(ctx context.Context, f *Figures, checks []uint64
 			return err
 		}
 		found, err := body[struct{ Findings []evidence.Finding }](ctx, p.Ledger, row)
-		if errors.Is(err, ledger.ErrPurged) || errors.Is(err, ledger.ErrNotKept) {
+		if unreadable(err) {
 			continue
 		} else if err != nil {
 			return err

@@ -73,7 +73,9 @@ func (p *Project) setback(ctx context.Context, row ledger.Row, reason string) (s
 		}
 	}
 	e, err := body[evidence.Evidence](ctx, p.Ledger, row)
-	if err != nil {
+	if unreadable(err) {
+		return s, nil
+	} else if err != nil {
 		return s, err
 	}
 	if s.Findings = e.Findings; reason == "" {
