@@ -25,11 +25,12 @@ func (r *Repo) IsClone(id string) bool {
 // more: both versions of each file and folder that differs.
 func (o *Objects) Pack(ctx context.Context, from, to string) ([]byte, error) {
 	out, err := o.git.run(ctx, "diff-tree", "-r", "-t", "-z", "--no-renames", "--end-of-options", from, to, "--")
+	changes, err := parsed(parseChanges, out, err)
 	if err != nil {
 		return nil, err
 	}
 	ids := []string{from, to}
-	for _, c := range parseChanges(out) {
+	for _, c := range changes {
 		for _, e := range []Entry{c.Old, c.New} {
 			if !e.Absent() && e.Mode != ModeModule {
 				ids = append(ids, e.ID)

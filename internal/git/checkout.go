@@ -100,12 +100,7 @@ func inTheWay(root, path string) []string {
 // Staged returns the entries of the user's index.
 func (r *Repo) Staged(ctx context.Context, paths ...string) (map[string]Entry, error) {
 	out, err := r.user().run(ctx, append([]string{"ls-files", "--stage", "-z", "--"}, paths...)...)
-	files := map[string]Entry{}
-	for _, field := range fields(out) {
-		meta, path, _ := strings.Cut(field, "\t")
-		files[path] = Entry{Mode: meta[:6], ID: strings.Fields(meta)[1]}
-	}
-	return files, err
+	return parsed(parseEntries, out, err)
 }
 
 // Stage puts these contents into the user's index, and touches no file. Nil removes a path.

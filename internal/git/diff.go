@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 )
@@ -26,7 +25,7 @@ func (c Change) Source() string {
 // Changes compares two trees or commits, and finds renames.
 func (o *Objects) Changes(ctx context.Context, from, to string) ([]Change, error) {
 	out, err := o.git.run(ctx, "diff-tree", "-r", "-z", "-M", "--end-of-options", from, to, "--")
-	return parseChanges(out), err
+	return parsed(parseChanges, out, err)
 }
 
 // Touched returns what each of the commits changed against each of its
@@ -34,28 +33,7 @@ func (o *Objects) Changes(ctx context.Context, from, to string) ([]Change, error
 func (o *Objects) Touched(ctx context.Context, commits []string) ([]Change, error) {
 	out, err := o.git.reading([]byte(strings.Join(commits, "\n")+"\n")).
 		run(ctx, "diff-tree", "--stdin", "-r", "-z", "-m", "--no-renames", "--no-commit-id")
-	return parseChanges(out), err
-}
-
-// parseChanges reads records of ":mode mode id id status", then one path or two.
-func parseChanges(out []byte) []Change {
-	entry := func(mode, id string) Entry {
-		if mode == "000000" {
-			return Entry{}
-		}
-		return Entry{Mode: mode, ID: id}
-	}
-	var changes []Change
-	for rest := fields(out); len(rest) >= 2; rest = rest[2:] {
-		meta := strings.Fields(rest[0][1:])
-		c := Change{Path: rest[1], Old: entry(meta[0], meta[2]), New: entry(meta[1], meta[3])}
-		if meta[4][0] == 'R' {
-			c.From, c.Path = rest[1], rest[2]
-			rest = rest[1:]
-		}
-		changes = append(changes, c)
-	}
-	return changes
+	return parsed(parseChanges, out, err)
 }
 
 // Patch returns the unified diff of two trees or commits, with that many lines of context.
@@ -75,23 +53,5 @@ type Hunk struct{ OldStart, OldEnd, NewStart, NewEnd int }
 // Hunks compares two blobs line by line.
 func (o *Objects) Hunks(ctx context.Context, from, to string) ([]Hunk, error) {
 	out, err := o.git.run(ctx, "diff", "--histogram", "-U0", "--end-of-options", from, to, "--")
-	span := func(field string) (start, end int) {
-		count := 1
-		_, _ = fmt.Sscanf(field[1:], "%d,%d", &start, &count) // a count of 1 is left out
-		if count > 0 {
-			start--
-		}
-		return start, start + count
-	}
-	var hunks []Hunk
-	for line := range strings.Lines(string(out)) {
-		if strings.HasPrefix(line, "@@ ") {
-			var h Hunk
-			header := strings.Fields(line)
-			h.OldStart, h.OldEnd = span(header[1])
-			h.NewStart, h.NewEnd = span(header[2])
-			hunks = append(hunks, h)
-		}
-	}
-	return hunks, err
+	return parsed(parseHunks, out, err)
 }

@@ -20,19 +20,7 @@ type config struct {
 
 func (r *Repo) config(ctx context.Context) (config, error) {
 	out, err := r.user().run(ctx, "config", "--list", "--includes", "--show-scope", "-z")
-	c := config{map[string]string{}, map[string]string{}, map[string]string{}}
-	for entry := range slices.Chunk(fields(out), 2) {
-		key, value, ok := strings.Cut(entry[len(entry)-1], "\n")
-		if !ok {
-			value = "true"
-		}
-		if c.all[key] = value; entry[0] == "global" || entry[0] == "system" {
-			c.own[key] = value
-		} else if entry[0] == "local" {
-			c.local[key] = value
-		}
-	}
-	return c, err
+	return parseConfig(out), err
 }
 
 // filters returns settings under which only the filters that the user installed

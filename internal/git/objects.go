@@ -148,25 +148,7 @@ func (o *Objects) Read(ctx context.Context, names ...string) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	blobs := make([][]byte, len(names))
-	for i, name := range names {
-		if missing := name + " missing\n"; len(out) >= len(missing) && string(out[:len(missing)]) == missing {
-			out = out[len(missing):]
-			continue
-		}
-		header, _, _ := strings.Cut(string(out[:min(len(out), 128)]), "\n")
-		var id, kind string
-		var size int
-		if _, err := fmt.Sscan(header, &id, &kind, &size); err != nil || len(header)+size+2 > len(out) {
-			return nil, fmt.Errorf("git cat-file %s: unexpected answer %q", name, header)
-		}
-		out = out[len(header)+1:]
-		if kind == "blob" {
-			blobs[i] = out[:size:size]
-		}
-		out = out[size+1:]
-	}
-	return blobs, nil
+	return parseBlobs(out, names)
 }
 
 // File returns the content of path in tree, or nil if it has none.

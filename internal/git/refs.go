@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -66,8 +67,8 @@ func (r *Repo) Trunk(ctx context.Context) (string, error) {
 	}
 	found := map[string]string{}
 	for line := range strings.Lines(out) {
-		names := strings.Fields(line)
-		found[names[0]] = names[len(names)-1]
+		name, target, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		found[name] = cmp.Or(target, name)
 	}
 	for _, name := range candidates {
 		if ref, ok := found[name]; ok {

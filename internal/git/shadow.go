@@ -41,16 +41,8 @@ type tips struct {
 func (t tips) commit() string { return t.Branches[t.Head] }
 
 func readTips(ctx context.Context, in invocation) (tips, error) {
-	t := tips{Branches: map[string]string{}}
 	out, err := in.line(ctx, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads")
-	for line := range strings.SplitSeq(out, "\n") {
-		if id, name, ok := strings.Cut(line[min(1, len(line)):], " refs/heads/"); ok && isID(id) {
-			if t.Branches[name] = id; line[0] == '*' {
-				t.Head = name
-			}
-		}
-	}
-	return t, err
+	return parseTips(out), err
 }
 
 func isID(s string) bool { return len(s) >= 40 && strings.Trim(s, "0123456789abcdef") == "" }

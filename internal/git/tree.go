@@ -40,17 +40,11 @@ func (o *Objects) List(ctx context.Context, tree string, paths ...string) (map[s
 	}
 	for _, batch := range batches {
 		out, err := o.git.run(ctx, append([]string{"ls-tree", "-r", "-z", "--end-of-options", tree}, batch...)...)
-		if err != nil {
-			return nil, err
+		listed, err := parsed(parseEntries, out, err)
+		if err != nil || len(batches) == 1 {
+			return listed, err
 		}
-		listed := fields(out)
-		if len(files) == 0 {
-			files = make(map[string]Entry, len(listed))
-		}
-		for _, field := range listed {
-			meta, path, _ := strings.Cut(field, "\t")
-			files[path] = Entry{Mode: meta[:6], ID: meta[strings.LastIndexByte(meta, ' ')+1:]}
-		}
+		maps.Copy(files, listed)
 	}
 	return files, nil
 }
