@@ -16,11 +16,11 @@ import (
 // shelf is a store in a throw-away home, and a reader of it.
 type shelf struct {
 	recall.Searcher
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
-func newShelf(t *testing.T) *shelf {
+func newShelf(t testing.TB) *shelf {
 	home := t.TempDir()
 	for _, variable := range []string{"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
 		t.Setenv(variable, filepath.Join(home, variable))

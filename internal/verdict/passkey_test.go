@@ -22,7 +22,7 @@ type assertion struct {
 	framed                            bool
 }
 
-func (a assertion) signedBy(t *testing.T, key crypto.Signer) string {
+func (a assertion) signedBy(t testing.TB, key crypto.Signer) string {
 	site, challenge := sha256.Sum256([]byte(a.site)), sha256.Sum256([]byte(a.statement))
 	device := append(site[:], a.flags, 0, 0, 0, 1)
 	client := fmt.Appendf(nil, `{"type":%q,"challenge":%q,"origin":%q,"crossOrigin":%t}`, a.kind, base64url.EncodeToString(challenge[:]), a.origin, a.framed)
