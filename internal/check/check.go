@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"steersman/internal/check/rules"
 	"steersman/internal/check/stack"
 	"steersman/internal/constraint"
 	"steersman/internal/evidence"
@@ -38,6 +39,7 @@ type Request struct {
 	Withheld   []string // the names of granted hosts that a release holds for now
 	Task       string   // "" without one; with one, F19 applies
 	Criteria   []evidence.Criterion
+	Began      []evidence.Criterion // as they were when the task was started, if an agent could have edited them
 	Learned    []constraint.Rule
 	Unconfined bool
 	Fresh      bool // use no kept result
@@ -101,7 +103,7 @@ func newChecker(r Request) (*checker, error) {
 }
 
 func (c *checker) definition() string {
-	return digest(c.Checks, c.Grants, c.Task, c.Criteria, c.Learned)
+	return digest(c.Checks, c.Grants, c.Task, c.Criteria, c.Learned, rules.Eased(c.Began, c.Criteria))
 }
 
 // variables returns those that choose or steer a toolchain, and those that the policy passes on.

@@ -79,6 +79,7 @@ func (c *checker) judge(ctx context.Context) (*evidence.Evidence, error) {
 	var findings []evidence.Finding
 	t.e.Criteria, findings = t.tests.Judge(proof, t.blind)
 	t.find(findings)
+	t.find(rules.Eased(c.Began, c.Criteria))
 	t.find(change.Settings(scripts))
 	t.find(change.Patterns())
 	t.find(t.hardCoded(ctx))
@@ -255,6 +256,8 @@ func (t *trial) record(o *outcome, j job) {
 	if i := slices.IndexFunc(j.Cover, func(file string) bool { return o.Lines[file] == nil }); i >= 0 && t.Checks.CoverageFloor > 0 && len(o.Report.Results) > 0 {
 		t.take(rules.Verdict{Cause: fmt.Sprintf("the policy has a coverage floor, and %s; install the runner's coverage tool, or set checks.coverage in steer.yaml",
 			cmp.Or(o.Unread, "nothing measured "+j.Cover[i]))})
+	} else if o.Unread != "" {
+		t.find(rules.Unread(j.Project.Dir, o.Unread))
 	}
 }
 

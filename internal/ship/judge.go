@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
 	"steersman/internal/check"
 	"steersman/internal/evidence"
 	"steersman/internal/fault"
+	"steersman/internal/ledger"
 	"steersman/internal/loop"
 	"steersman/internal/receipt"
 	"steersman/internal/task"
@@ -24,6 +26,19 @@ func (d *docket) request(ctx context.Context, w *work) (check.Request, error) {
 	}
 	r, err := d.Project.request(ctx, rules, w.Commit, w.Base, w.Tree)
 	r.LendFrom, r.Task, r.Criteria = d.home.Root, d.id, receipt.Criteria(d.task)
+	if err != nil || !d.rec.Flying || d.rec.flight.Shipped { // a shipped agent's edits of its task are dropped
+		return r, err
+	}
+	text, err := d.Ledger.Body(ctx, d.rec.started)
+	if errors.Is(err, ledger.ErrPurged) {
+		return r, nil
+	} else if err != nil {
+		return r, err
+	}
+	began, err := task.Parse(d.rec.flight.Path, text)
+	if err == nil {
+		r.Began = receipt.Criteria(began)
+	}
 	return r, err
 }
 

@@ -18,6 +18,39 @@ func Unchanged(task string, change Change) []evidence.Finding {
 	return []evidence.Finding{finding("F19", evidence.Refuse, "", "", "nothing has changed for %s", task)}
 }
 
+// Eased refuses each criterion that had a test when the work began, and now has
+// none (F12). It flags one that has since been exempted from proof (F11). A
+// criterion is followed by its text, its test or its id, since any of them may be edited.
+func Eased(began, now []evidence.Criterion) (findings []evidence.Finding) {
+	for _, was := range began {
+		if len(was.Tests) == 0 {
+			continue
+		}
+		i := slices.IndexFunc(now, func(c evidence.Criterion) bool { return c.Text == was.Text && c.ID == was.ID })
+		for _, same := range []func(evidence.Criterion) bool{
+			func(c evidence.Criterion) bool { return c.Text == was.Text },
+			func(c evidence.Criterion) bool { return slices.Contains(c.Tests, was.Tests[0]) },
+			func(c evidence.Criterion) bool {
+				return c.ID == was.ID && !slices.ContainsFunc(began, func(other evidence.Criterion) bool { return other.Text == c.Text })
+			},
+		} {
+			if i < 0 {
+				i = slices.IndexFunc(now, same)
+			}
+		}
+		subject, names := "eased "+was.ID, strings.Join(was.Tests, ", ")
+		switch {
+		case i < 0:
+			findings = append(findings, finding("F12", evidence.Refuse, subject, was.Text, "%s named %s when the task was started, and is now gone; put it back", was.ID, names))
+		case len(now[i].Tests) == 0:
+			findings = append(findings, finding("F12", evidence.Refuse, subject, was.Text, "%s named %s when the task was started, and now names no test; put it back", was.ID, names))
+		case now[i].Keeps && !was.Keeps:
+			findings = append(findings, finding("F11", evidence.Flag, subject, was.Text, "%s was marked as keeping behaviour after the task was started, so its test need not have failed before", was.ID))
+		}
+	}
+	return findings
+}
+
 // met returns the results that a criterion's names stand for, or says what is
 // wrong with the first name that did not run and pass.
 func (ts Tests) met(c evidence.Criterion) (results []report.Result, problem string) {

@@ -165,3 +165,12 @@ func (c Change) Coverage(lines report.Lines, floor float64) (*evidence.Coverage,
 	}
 	return &total, nil
 }
+
+// Unread flags a project whose coverage report is there and cannot be used (F18).
+func Unread(dir, cause string) []evidence.Finding {
+	where := ""
+	if dir != "." {
+		where = " in " + dir
+	}
+	return []evidence.Finding{finding("F18", evidence.Flag, "unread "+dir, "", "nothing shows which changed lines ran%s: %s", where, cause)}
+}
