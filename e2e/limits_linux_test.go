@@ -15,15 +15,20 @@ const (
 	mib = 1 << 20
 )
 
+func skipUnderRace(t *testing.T) {
+	t.Helper()
+	built, err := buildinfo.ReadFile(binary)
+	must(t, err)
+	if slices.Contains(built.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector's own memory is above the cap")
+	}
+}
+
 // capped runs steer with at most so much memory, and 60 seconds of CPU time.
 // Its standard input is the file "input", which lies outside the checkout.
 func (w *world) capped(mebibytes int, args ...string) result {
 	w.t.Helper()
-	built, err := buildinfo.ReadFile(binary)
-	must(w.t, err)
-	if slices.Contains(built.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		w.t.Skip("the race detector's own memory is above the cap")
-	}
+	skipUnderRace(w.t)
 	script := fmt.Sprintf(`ulimit -d %d && ulimit -t 60 && exec "$@" <../input`, mebibytes*kib)
 	return w.run(w.command("sh", append([]string{"-c", script, "sh", binary}, args...)...)).neverSays("goroutine ", "out of memory")
 }
@@ -49,7 +54,7 @@ type limit struct {
 	try     func(w *world, n int) []string // writes the input, and returns steer's arguments
 	taken   string
 	refused string
-	memory  int // in MiB; one that needs more than the usual 256 is tried only in CI
+	memory  int // in MiB; one that needs more than the usual 256 is a long test
 }
 
 func inFile(name string, content func(n int) string, args ...string) func(*world, int) []string {
@@ -121,14 +126,30 @@ func TestLimitsHoldUnderACap(t *testing.T) {
 			if l.memory == 0 {
 				l.memory = 256
 				t.Parallel()
-			} else if !*everything {
-				t.Skip("it is large: set CI to try it")
+			} else {
+				long(t)
 			}
 			w := newBareProject(t)
 			w.capped(l.memory, l.try(w, l.n+1)...).fails().says(l.refused)
 			w.capped(l.memory, l.try(w, l.n)...).says(l.taken).neverSays(l.refused)
 		})
 	}
+}
+
+func TestLimitsOfAVerifiersFiles(t *testing.T) {
+	long(t)
+	t.Parallel()
+	w := newBareProject(t)
+	for i := range 1024 {
+		w.write(fmt.Sprintf("expected/%d.txt", i), "a\n")
+	}
+	start := func(files int) result { // the script is one of them
+		w.write("check.sh", "cat"+numbered(" expected/%d.txt", files-1)+" | grep b\n")
+		w.commit("Name the files")
+		return w.capped(256, "loop", "start", "a goal", "--verify", "sh check.sh")
+	}
+	start(1025).exits(2).says("more than 1024 files")
+	start(1024).exits(0)
 }
 
 func newBareProject(t *testing.T) *world {

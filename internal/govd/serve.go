@@ -144,8 +144,9 @@ func Serve(ctx context.Context, f *fleet.Fleet, c Config, ready func(Addresses) 
 	var servers []*http.Server
 	for i, handler := range []http.Handler{routes, s.fleetRoutes(), s.exodRoutes()} {
 		h := &http.Server{
-			Handler: s.guard(handler), ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeader, ConnState: limitConns(),
-			ReadTimeout: sendTime, WriteTimeout: replyTime, IdleTimeout: idleTime,
+			Handler: s.guard(handler), ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), ConnState: limitConns(),
+			MaxHeaderBytes: maxHeader - 4096, // net/http allows that much more
+			ReadTimeout:    sendTime, WriteTimeout: replyTime, IdleTimeout: idleTime,
 		}
 		servers = append(servers, h)
 		go func() { failed <- h.Serve(listeners[i]) }()
