@@ -20,6 +20,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"steersman/internal/fault"
+	"steersman/internal/rubric"
 	"steersman/internal/sandbox"
 	"steersman/internal/secret"
 	"steersman/internal/text"
@@ -95,6 +96,9 @@ func Parse(data []byte) (c Contract, err error) {
 	}
 	for _, word := range []*string{&c.Kind, &c.NoChange, &c.Idempotency} {
 		*word = strings.ToLower(*word)
+	}
+	if day, err := rubric.ParseDate(c.Until); err == nil {
+		c.Until = day.Format(time.DateOnly)
 	}
 	return c, nil
 }

@@ -11,6 +11,7 @@ import (
 	"steersman/internal/check/stack"
 	"steersman/internal/evidence"
 	"steersman/internal/policy"
+	"steersman/internal/text"
 )
 
 // Probed is one run of a command that the caller chose.
@@ -67,7 +68,7 @@ func Probe(ctx context.Context, r Request, command string) (*Probed, error) {
 	case last.Name != "test":
 		e.Result, e.Cause = evidence.Inconclusive, "the project's "+last.Name+" failed: "+report.Gist(p.Output)
 	case slices.Contains([]int{126, 127}, last.Exit):
-		e.Result, e.Cause = evidence.Inconclusive, "it could not be run: "+report.Gist(p.Output)
+		e.Result, e.Cause = evidence.Inconclusive, "it could not be run: "+text.NoBreakNoted(report.Gist(p.Output))
 	case !o.green():
 		e.Result = evidence.Fail
 	}

@@ -24,8 +24,10 @@ func (sh *shell) memoryIngest() *cobra.Command {
 			if out.Stored > 0 {
 				p.line("stored %s, as rows %d to %d", text.Count(out.Stored, "line"), out.First, out.Last)
 			}
-			if out.Unchanged > 0 || out.Stored == 0 {
+			if out.Unchanged > 0 {
 				p.line("the store already had %s", text.Count(out.Unchanged, "line"))
+			} else if out.Stored == 0 {
+				p.line("the file is empty, so nothing was stored")
 			}
 		})
 	}

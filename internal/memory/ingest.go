@@ -18,6 +18,7 @@ import (
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
 	"steersman/internal/progress"
+	"steersman/internal/rubric"
 	"steersman/internal/text"
 )
 
@@ -103,7 +104,7 @@ func parseLines(ctx context.Context, base About, data []byte) (drafts []numbered
 		return nil, tooMuch
 	}
 	saved, err := text.Decode(data)
-	if saved = strings.ReplaceAll(strings.ReplaceAll(saved, "\r\n", "\n"), "\r", "\n"); err != nil {
+	if saved = text.WithLF(saved); err != nil {
 		return nil, fault.Input("%w", err)
 	} else if strings.Count(saved, "\n") > MaxIngestLines {
 		return nil, tooMuch
@@ -177,6 +178,8 @@ func parseLine(base About, line []byte) (Draft, error) {
 		err = errors.New("it has no path")
 	case in.Text == nil:
 		err = errors.New("it has no text")
+	case strings.Contains(*in.Text, "\x00"):
+		err = errors.New(`its text holds a NUL (\u0000), so recall would take it for a binary file`)
 	case in.Time != "":
 		base.Time, err = ParseTime(string(in.Time))
 	}
@@ -212,6 +215,9 @@ func ParseTime(spelt string) (int64, error) {
 		if err == nil && n > 0 && n < 9e18 {
 			return n, nil
 		}
+	}
+	if day, err := rubric.ParseDate(spelt); err == nil {
+		spelt = day.Format(time.DateOnly)
 	}
 	for _, day := range []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 January 2006", "2 January, 2006", "2 Jan 2006", "2-Jan-2006", "January 2, 2006", "Jan 2, 2006", "Mon, 2 Jan 2006"} {
 		for _, layout := range []string{"@T15:04:05Z07:00", "@", "@T15:04:05", "@ 15:04:05Z07:00", "@ 15:04:05", "@T15:04:05Z0700", "@ 15:04:05Z07", "@ 15:04:05 Z0700",

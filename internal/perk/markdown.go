@@ -21,6 +21,7 @@ import (
 
 	"steersman/internal/chip"
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 type heading struct {
@@ -42,7 +43,7 @@ type outline struct {
 }
 
 func readOutline(content string) (outline, error) {
-	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)
+	content = text.WithLF(content)
 	front := regexp.MustCompile(`(?s)^---[ \t]*\n[\w"'#].*?\n---[ \t]*\n`).FindString(content)
 	source := []byte(strings.Repeat("\n", strings.Count(front, "\n")) + content[len(front):])
 	if err := rubric.CheckNesting(string(source)); err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // Foreign is a work item of another tracker, in a task's terms.
@@ -112,7 +113,7 @@ func (f *Foreign) render(tracker, id, parent string, dependsOn []string) sheet {
 	}
 	fmt.Fprintf(&b, "---\n\n# %s: %s\n", id, rubric.Literal(f.Title))
 	// A task's text has LF line ends, and no NUL.
-	body := strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(f.Body, "\r\n", "\n"), "\r", "\n"), "\x00", `\x00`)
+	body := strings.ReplaceAll(text.WithLF(f.Body), "\x00", `\x00`)
 	if body = strings.Trim(body, "\n"); strings.TrimSpace(body) != "" {
 		b.WriteString("\n" + body + "\n")
 	}

@@ -86,12 +86,15 @@ func plainly(err error) error {
 	} {
 		said = regexp.MustCompile(rewording[0]).ReplaceAllString(said, rewording[1])
 	}
-	return errors.New(said)
+	return errors.New(NoBreakNoted(said))
 }
 
 func tree(source string, uniqueKeys bool) (*yaml.Node, error) {
 	var doc yaml.Node
 	if err := yaml.Unmarshal([]byte(source), &doc); err != nil {
+		if strings.HasPrefix(strings.TrimSpace(source), "```") {
+			err = errors.New("it is wrapped in a Markdown fence; remove the lines of ```")
+		}
 		return nil, err
 	}
 	scale := scales{uniqueKeys: uniqueKeys, anchors: map[*yaml.Node]int{}}

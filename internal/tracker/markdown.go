@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // body collects the Markdown of a task.
@@ -26,9 +27,8 @@ func (b *body) comment(author, created, text string) {
 }
 
 // tidy ends lines with LF, and takes blank lines off both ends.
-func tidy(text string) string {
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	return strings.TrimRight(strings.TrimLeft(text, "\n"), " \t\n") + "\n"
+func tidy(s string) string {
+	return strings.TrimRight(strings.TrimLeft(text.WithLF(s), "\n"), " \t\n") + "\n"
 }
 
 func quoted(text string) string {

@@ -29,7 +29,7 @@ func (l Lines) Mark(file string, line int, ran bool) {
 // as the tool named them.
 func Coverage(data []byte) (Lines, error) {
 	saved, err := text.Decode(data)
-	switch saved = strings.TrimSpace(saved); {
+	switch saved = strings.TrimSpace(text.WithLF(saved)); {
 	case err != nil:
 		return nil, err
 	case strings.HasPrefix(saved, "mode:"):

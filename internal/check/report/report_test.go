@@ -32,6 +32,8 @@ var samples = []struct {
 	{"TAP with directives and details", TAP, "TAP version 14\r\n1..4\r\nok 1 - a \\# b\r\nnot ok 2 c\r\n  ---\r\n  message: |\r\n    ok 9 - quoted\r\n  ...\r\nok 3 # SKIP no network\r\nnot ok 4 - d # todo later\r\n",
 		"pass |a # b|; fail |c|; skip |test 3|; skip |d|"},
 	{"TAP subtests", TAP, "# Subtest: p\n    ok 1 - x\n    not ok 2 - y\n    1..2\nnot ok 1 - p\n1..1\n", "pass |p| > x; fail |p| > y; fail |p|"},
+	{"TAP with CR for line ends", TAP, "1..2\rok 1 - a\rnot ok 2 - b\r", "pass |a|; fail |b|"},
+	{"TAP with no-break spaces", TAP, strings.ReplaceAll("1..2\n    ok 1 - x\nnot ok 1 - a b\nok 2 - c # SKIP later\n", " ", "\u00a0"), "pass |a b| > x; fail |a b|; skip |c|"},
 	{"TAP streams in a row", TAP, "1..1\nok 1 - a\nokay then\n1..1\nok 1 - b\n", "pass |a|; pass |b|"},
 	{"TAP short of its plan", TAP, "1..2\nok 1 - a\n", "pass |a|; cut"},
 	{"TAP with no plan", TAP, "ok 1 - a\n", "pass |a|; cut"},
@@ -66,6 +68,8 @@ func TestCoverage(t *testing.T) {
 	for _, input := range []string{
 		"mode: set\np/A.x:1.5,1.9 1 1\np/A.x:3.1,3.9 1 0\np/A.x:1.9,1.12 1 0\n",
 		"\ufeffmode: set\r\np/A.x:1.5,1.9 1 1\r\n\r\nmode: set\r\np/A.x:3.1,3.9 1 0\r\n",
+		"SF:p/A.x\rDA:1,2\rDA:3,0\r",
+		"mode: set\rp/A.x:1.5,1.9 1 1\rp/A.x:3.1,3.9 1 0\r",
 		"\ufeffSF:p/A.x\n  DA:1,2\n  DA:3,0\n",
 		`<?xml version="1.0" encoding="ISO-8859-1"?><report><package name="p"><sourcefile name="A.x"><line nr="1" ci="3"/><line nr="3" ci="0"/></sourcefile></package></report>`,
 		"TN:\r\nSF:p/A.x\r\nDA:1,2,checksum\r\nDA:3,0\r\nend_of_record\r\n",

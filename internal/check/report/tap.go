@@ -3,12 +3,14 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 
 	"steersman/internal/evidence"
+	"steersman/internal/text"
 )
 
 var (
@@ -29,8 +31,8 @@ func TAP(output string) Report {
 		yaml            string // the indentation of an open block of details
 		last            *Result
 	)
-	for line := range strings.Lines(Plain(output)) {
-		line = strings.TrimRight(line, " \t\r\n")
+	for line := range tapLines(output) {
+		line = strings.TrimRight(line, " \t\n")
 		bare := strings.TrimLeft(line, " ")
 		indent := line[:len(line)-len(bare)]
 		depth := len(indent) / 4
@@ -79,6 +81,11 @@ func TAP(output string) Report {
 	return r
 }
 
+// tapLines takes any line end, and a no-break space for a plain one.
+func tapLines(output string) iter.Seq[string] {
+	return strings.Lines(strings.ReplaceAll(text.WithLF(Plain(output)), "\u00a0", " "))
+}
+
 func tapResult(point []string) Result {
 	name := strings.NewReplacer(`\#`, "#", `\\`, `\`).Replace(point[3])
 	r := Result{Test: evidence.Test{Name: shortened(cmp.Or(name, "test "+point[2]))}, Status: Passed}
@@ -92,7 +99,7 @@ func tapResult(point []string) Result {
 
 // IsTAP reports whether output holds a TAP plan or version line.
 func IsTAP(output string) bool {
-	for line := range strings.Lines(output) {
+	for line := range tapLines(output) {
 		if strings.HasPrefix(line, "TAP version ") || strings.HasPrefix(line, "1..") && tapPlan().MatchString(strings.TrimSpace(line)) {
 			return true
 		}

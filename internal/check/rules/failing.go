@@ -56,7 +56,7 @@ func Unbuilt(head, base Step) Verdict {
 	case !base.Failed() && (base.Command != "" || !head.Missing()):
 		return Verdict{head.finding("F01", evidence.Refuse, report.Gist(head.Output), "fails"), fmt.Sprintf("%s fails, so no test ran", head)}
 	case head.Missing():
-		return Verdict{Cause: fmt.Sprintf("%s needs a program that cannot be found (%s); install it, or set checks.%s in steer.yaml", head, lastLine(head.Output), head.Name)}
+		return Verdict{Cause: fmt.Sprintf("%s needs a program that cannot be found (%s); install it, or set checks.%s in steer.yaml", head, text.NoBreakNoted(lastLine(head.Output)), head.Name)}
 	}
 	return Verdict{
 		head.finding("F01", evidence.Flag, report.Gist(head.Output), "fails on the base too"),
@@ -148,7 +148,7 @@ func Whole(head, base Run) (v Verdict, comparable bool) {
 	case len(head.Results) == 0 && base.named():
 		v.Findings = head.finding("F06", evidence.Refuse, gist, "ran no test, and the base has %s", text.Count(len(base.Results), "test"))
 	case len(head.Results) == 0 && head.Missing():
-		v.Cause = fmt.Sprintf("the test runner of %s cannot be found (%s); install it, or set checks.test in steer.yaml", head.Step, lastLine(head.Output))
+		v.Cause = fmt.Sprintf("the test runner of %s cannot be found (%s); install it, or set checks.test in steer.yaml", head.Step, text.NoBreakNoted(lastLine(head.Output)))
 	case len(head.Results) == 0 && head.Failed() && head.Exit != 5:
 		v.Cause = fmt.Sprintf("%s fails before any test is reported: %s", head.Step, cmp.Or(lastLine(head.Output), "it printed nothing"))
 	case len(head.Results) == 0:
