@@ -110,7 +110,7 @@ func TestEveryTableKeepsTenantsApart(t *testing.T) {
 	must(0, a.Send(ctx, func(b *pgx.Batch) {
 		for _, into := range []string{
 			"recall (upto) VALUES (1)", "recall_ends (seq, n) VALUES (2, 0)", "recall_terms (page, terms) VALUES (0, 'plan:1')",
-			"recall_vectors (source, space, size, vector) VALUES ('', '', 1, '[1]')",
+			"recall_vectors (source, space, size, vector) VALUES ('', '', 1, '[1]')", "recall_summaries (covers, gist) VALUES ('', '')",
 			"recall_records VALUES (DEFAULT, 0, 1, 0, 0, 0, 0, 0, '', '', array_fill(1, '{128}'))",
 		} {
 			b.Queue("INSERT INTO steer." + into)
@@ -149,7 +149,7 @@ func TestEveryTableKeepsTenantsApart(t *testing.T) {
 			}
 		}
 	}
-	if filled < 14 {
+	if filled < 15 {
 		t.Errorf("only %d of %v had rows to protect", filled, tables)
 	}
 	b = must(db.CreateTenant(ctx, "b"))
