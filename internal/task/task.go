@@ -137,8 +137,19 @@ func readFront(data []byte) (string, *rubric.Front, error) {
 	return source, front, err
 }
 
-// parseSummary is parse without the body.
+// ParseSummary is Parse without the body, and many times quicker.
+func ParseSummary(path string, data []byte) (*Summary, error) {
+	s, err := parseSummary(path, data)
+	if err != nil {
+		return nil, problem(path, err).err()
+	}
+	return &s, nil
+}
+
 func parseSummary(path string, data []byte) (Summary, error) {
+	if len(data) > MaxSize {
+		return Summary{}, errTooLarge
+	}
 	source, front, err := readFront(data)
 	if err != nil {
 		return Summary{}, err

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"steersman/internal/git"
 	"steersman/internal/policy"
@@ -15,11 +18,14 @@ import (
 	"steersman/internal/verdict"
 )
 
+// filesAtOnce is how many task files and receipts one git reads, and so are in memory for each core.
+const filesAtOnce = 256
+
 // revision is the tasks and receipts of one tree.
 type revision struct {
 	tree     string
 	files    map[string]*parsed // by path
-	tasks    map[string]*task.Task
+	tasks    map[string]*task.Summary
 	isTask   map[string]bool
 	problems map[string]error // by path, for files that are new or changed
 }
@@ -27,12 +33,27 @@ type revision struct {
 // parsed is a task file or a receipt.
 type parsed struct {
 	id      string // of the blob
-	task    *task.Task
+	task    *task.Summary
 	receipt *receipt.Receipt
 	err     error
 }
 
-// readRevision parses only the files that differ from those of before, which may be nil.
+// parse reads the file. Of a task that the range leaves alone, the frontmatter is enough.
+func (p *parsed) parse(path string, data []byte, changed bool) {
+	switch {
+	case receipt.IsFile(path):
+		p.receipt, p.err = receipt.Parse(data)
+	case !changed:
+		p.task, p.err = task.ParseSummary(path, data)
+	default:
+		var t *task.Task
+		if t, p.err = task.Parse(path, data); p.err == nil {
+			p.task = &t.Summary
+		}
+	}
+}
+
+// readRevision parses only the files that differ from those of before, which is nil for the base.
 func readRevision(ctx context.Context, o *git.Objects, rev string, before *revision) (*revision, error) {
 	tree, err := o.Tree(ctx, rev)
 	if err != nil {
@@ -42,7 +63,7 @@ func readRevision(ctx context.Context, o *git.Objects, rev string, before *revis
 	if err != nil {
 		return nil, err
 	}
-	r := &revision{tree, map[string]*parsed{}, map[string]*task.Task{}, map[string]bool{}, map[string]error{}}
+	r := &revision{tree, map[string]*parsed{}, map[string]*task.Summary{}, map[string]bool{}, map[string]error{}}
 	var paths, ids []string
 	for path, e := range entries {
 		switch {
@@ -53,18 +74,26 @@ func readRevision(ctx context.Context, o *git.Objects, rev string, before *revis
 			paths, ids = append(paths, path), append(ids, e.ID)
 		}
 	}
-	blobs, err := o.Read(ctx, ids...)
-	if err != nil {
+	read := make([]parsed, len(paths))
+	var all errgroup.Group
+	all.SetLimit(runtime.GOMAXPROCS(0))
+	for from := 0; from < len(paths); from += filesAtOnce {
+		all.Go(func() error {
+			blobs, err := o.Read(ctx, ids[from:min(from+filesAtOnce, len(ids))]...)
+			for i, data := range blobs {
+				read[from+i].parse(paths[from+i], data, before != nil)
+			}
+			return err
+		})
+	}
+	if err := all.Wait(); err != nil {
 		return nil, err
 	}
 	for i, path := range paths {
-		p := &parsed{id: ids[i]}
-		if receipt.IsFile(path) {
-			p.receipt, p.err = receipt.Parse(blobs[i])
-		} else if p.task, p.err = task.Parse(path, blobs[i]); p.err != nil {
-			r.problems[path] = p.err
+		read[i].id, r.files[path] = ids[i], &read[i]
+		if read[i].err != nil && !receipt.IsFile(path) {
+			r.problems[path] = read[i].err
 		}
-		r.files[path] = p
 	}
 	for _, path := range slices.Sorted(maps.Keys(r.files)) {
 		t := r.files[path].task
@@ -82,7 +111,7 @@ func readRevision(ctx context.Context, o *git.Objects, rev string, before *revis
 }
 
 // receiptOf returns the receipt beside a task, which is empty if there is none.
-func (r *revision) receiptOf(t *task.Task) (*receipt.Receipt, error) {
+func (r *revision) receiptOf(t *task.Summary) (*receipt.Receipt, error) {
 	if t != nil {
 		if p := r.files[task.ReceiptPath(t.Path)]; p != nil {
 			return cmp.Or(p.receipt, &receipt.Receipt{}), p.err
@@ -133,7 +162,7 @@ func (v *verifier) unbackedHint(id string) string {
 
 // backing returns the verdict that lets t stand where it does. That is nil for
 // a task that needs none.
-func (v *verifier) backing(r *revision, t *task.Task) (*verdict.Statement, receipt.Standing, error) {
+func (v *verifier) backing(r *revision, t *task.Summary) (*verdict.Statement, receipt.Standing, error) {
 	before := v.base.tasks[t.ID]
 	old, _ := v.base.receiptOf(before) // what was unreadable then says nothing now
 	now, unreadable := r.receiptOf(t)
@@ -171,7 +200,7 @@ func (v *verifier) backing(r *revision, t *task.Task) (*verdict.Statement, recei
 
 // demand holds a verdict that the base has to the policy that it names, and a
 // new one to the base's at least. Moving a task takes it out of no module.
-func (v *verifier) demand(t *task.Task, old, now *receipt.Receipt) receipt.Demand {
+func (v *verifier) demand(t *task.Summary, old, now *receipt.Receipt) receipt.Demand {
 	was := cmp.Or(v.base.tasks[t.ID], t).Module
 	return func(s verdict.Statement) policy.Quorums {
 		if slices.ContainsFunc(old.Verdicts, func(o verdict.Verdict) bool {

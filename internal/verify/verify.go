@@ -81,7 +81,7 @@ type verifier struct {
 
 // covering is a task whose change is in the range.
 type covering struct {
-	task      *task.Task
+	task      *task.Summary
 	statement *verdict.Statement
 	change    receipt.Change
 	waived    []string
@@ -248,7 +248,15 @@ func (v *verifier) rerun(ctx context.Context, r check.Request, history receipt.H
 	var ids []string
 	for _, c := range v.covering {
 		ids, waived = append(ids, c.task.ID), append(waived, c.waived...)
-		for _, criterion := range receipt.Criteria(c.task) {
+		data, err := v.o.File(ctx, history.End, c.task.Path)
+		if err != nil {
+			return err
+		}
+		whole, err := task.Parse(c.task.Path, data)
+		if err != nil {
+			return err
+		}
+		for _, criterion := range receipt.Criteria(whole) {
 			if len(v.covering) > 1 {
 				criterion.ID = c.task.ID + " " + criterion.ID
 			}
