@@ -49,13 +49,18 @@ func (b *bench) watched(task string, tasks, rows int) string {
 	return b.atGate(dir, task, 20)
 }
 
-// atGate takes a new task to gate 1, with a change of that many lines.
-func (b *bench) atGate(dir, task string, lines int) string {
+// checkWith makes a script that speaks TAP the project's test.
+func (b *bench) checkWith(dir, script string) {
 	file := filepath.Join(dir, "steer.yaml")
 	policy, err := os.ReadFile(file)
 	must(err)
 	b.write(file, string(policy)+"\nchecks:\n  test: sh test.sh\n  report: tap\n")
-	b.write(filepath.Join(dir, "test.sh"), "echo 1..1; echo ok - holds\n")
+	b.write(filepath.Join(dir, "test.sh"), script+"\n")
+}
+
+// atGate takes a new task to gate 1, with a change of that many lines.
+func (b *bench) atGate(dir, task string, lines int) string {
+	b.checkWith(dir, "echo 1..1; echo ok - holds")
 	b.write(filepath.Join(dir, "docs", "tasks", "gate", task+"-wait.md"), "---\nid: "+task+"\ntitle: Wait at a gate\nstatus: ready_to_implement\n---\n\n- 1.1 It MUST wait.\n")
 	b.run(dir, b.steer, "task", "sync")
 	b.commitTasks(dir)

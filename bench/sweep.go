@@ -21,7 +21,7 @@ import (
 func init() { suites["sweep"] = (*bench).sweep }
 
 // sweepScript is one round of work, in order. A line is a way in, the name of its row, and what is sent; # is the
-// round, and READY a task that is ready. What signs, starts an agent or serves is left to the other suites.
+// round, and READY a task that is ready. A name's part in brackets is not sent, and a line for sh is not timed.
 const sweepScript = `
 cli | status
 cli | doctor
@@ -87,19 +87,27 @@ http | POST /v1/memory/recall | {"q":"record source field"}
 http | GET /monitor/state
 http | GET /metrics`
 
-// sweep times everyday operations through each way in, on a usual project and on one ten times the size.
+// sweep times operations through each way in, on a usual project and on one ten times the size.
 func (b *bench) sweep() {
-	lines := strings.Split(strings.TrimSpace(sweepScript), "\n")
+	b.play(sweepScript, func(tasks int) string { return b.watched("TASK-GATE-001", tasks, tasks) })
+	signing := b.anew()
+	signing.play(signedScript, signing.approved)
+	b.rows = signing.rows
+}
+
+func (b *bench) play(script string, project func(tasks int) (dir string)) {
+	lines := strings.Split(strings.TrimSpace(script), "\n")
 	var rivals []func(int) time.Duration
 	for _, tasks := range []int{200, 2000} {
-		send, stop := b.waysIn(b.watched("TASK-GATE-001", tasks, tasks), tasks)
+		send, stop := b.waysIn(project(tasks), tasks)
 		defer stop()
 		for _, line := range lines {
 			rivals = append(rivals, func(round int) time.Duration {
 				fill := strings.NewReplacer("#", fmt.Sprint(round+1), "SIZE", fmt.Sprint(tasks), "READY", fmt.Sprintf("TASK-M1-%03d", round*modules+1))
 				parts := append(strings.Split(fill.Replace(line), " | "), "")
+				name, _, _ := strings.Cut(parts[1], " (")
 				start := time.Now()
-				if err := send[parts[0]](parts[1], parts[2]); err != nil {
+				if err := send[parts[0]](name, parts[2]); err != nil {
 					log.Panicf("%s: %v", line, err)
 				}
 				return time.Since(start)
@@ -108,8 +116,9 @@ func (b *bench) sweep() {
 	}
 	took := medians(5, rivals...)
 	for i, line := range lines {
-		parts := strings.Split(line, " | ")
-		b.within(fmt.Sprintf("%s `%s`", parts[0], parts[1]), took[len(lines)+i], "usual", took[i], 10)
+		if parts := strings.Split(line, " | "); parts[0] != "sh" {
+			b.within(fmt.Sprintf("%s `%s`", parts[0], parts[1]), took[len(lines)+i], "usual", took[i], 10)
+		}
 	}
 }
 
@@ -133,19 +142,26 @@ func (b *bench) waysIn(dir string, tasks int) (send map[string]func(name, input 
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "bench"}, nil).Connect(ctx, &sdk.CommandTransport{Command: b.command(dir, b.steer, "mcp")}, nil)
 	must(err)
 
+	var asked string
 	// A refusal or a wait is an answer too; bad input and damage are not.
 	steer := func(stdin string, args ...string) error {
 		cmd := b.command(dir, b.steer, args...)
 		cmd.Stdin = strings.NewReader(stdin)
 		if said, err := cmd.CombinedOutput(); err != nil && cmd.ProcessState.ExitCode() != 1 && cmd.ProcessState.ExitCode() != 3 {
 			return fmt.Errorf("%w: %s", err, said)
-		} else if err != nil {
-			log.Printf("%s, in %s: %v", args[:min(2, len(args))], filepath.Base(dir), err)
+		} else if cmd.ProcessState.ExitCode() == 1 {
+			log.Printf("%s, in %s, was refused: %.200q", args[:min(2, len(args))], filepath.Base(dir), said)
+		} else if _, after, waits := strings.Cut(string(said), "`steer review "); waits {
+			asked, _, _ = strings.Cut(after, "`")
 		}
 		return nil
 	}
 	return map[string]func(name, input string) error{
 		"cli": func(name, input string) error { return steer("", strings.Fields(name+" "+input)...) },
+		"tty": func(name, input string) error {
+			return b.agreeing(dir, strings.Fields(name+" "+strings.ReplaceAll(input, "ASKED", asked))...)
+		},
+		"sh": func(script, _ string) error { return b.command(dir, "sh", "-ec", script).Run() },
 		"hook": func(name, input string) error {
 			return steer(fmt.Sprintf(`{"session_id":"sweep","cwd":%q,"hook_event_name":%q,%s}`, dir, name, input), "hook")
 		},
