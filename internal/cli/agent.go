@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
 	"math"
 	"os"
 
@@ -39,22 +36,10 @@ func (sh *shell) hosting(cmd *cobra.Command, run func(context.Context, *app.Sess
 		if in.Args = args; sh.json {
 			in.Stdout = os.Stderr
 		}
-		s, err := sh.session()
-		if err != nil {
-			return err
-		}
-		r, err := run(cmd.Context(), s, in)
-		if err = errors.Join(err, s.Close()); err != nil {
-			return err
-		}
-		if r.Level == sandbox.Unconfined && !in.Unconfined {
-			_, _ = io.WriteString(s.Remarks, "steer: the agent ran unconfined, as your settings ask\n")
-		}
-		_, _ = io.WriteString(s.Remarks, r.Explain())
-		if err = sh.print(r, func(*page) {}); r.Exit != 0 {
-			err = cmp.Or(err, error(exitCode(r.Exit)))
-		}
-		return err
+		return sh.standIn("the agent", in.Unconfined, func(s *app.Session) (sandbox.Result, string, error) {
+			r, err := run(cmd.Context(), s, in)
+			return r.Result, r.Explain(), err
+		})
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -34,27 +35,36 @@ the command's output goes to stderr.`,
 			if in.Args = args; sh.json {
 				in.Stdout = os.Stderr
 			}
-			s, err := sh.session()
-			if err != nil {
-				return err
-			}
-			r, err := app.Sandbox.Call(cmd.Context(), s, in)
-			if err = errors.Join(err, s.Close()); err != nil {
-				return err
-			}
-			if r.Level == sandbox.Unconfined && !in.Unconfined {
-				_, _ = s.Remarks.Write([]byte("steer: that ran unconfined, as your settings ask\n"))
-			}
-			_, _ = s.Remarks.Write([]byte(sandbox.Explain(r.Denials)))
-			if err = sh.print(r, func(*page) {}); r.Exit != 0 {
-				err = cmp.Or(err, error(exitCode(r.Exit)))
-			}
-			return err
+			return sh.standIn("that", in.Unconfined, func(s *app.Session) (sandbox.Result, string, error) {
+				r, err := app.Sandbox.Call(cmd.Context(), s, in)
+				return r, sandbox.Explain(r.Denials), err
+			})
 		},
 	}
 	c.Flags().BoolVar(&in.Unconfined, "unconfined", false, "run with no protection at all")
 	c.Flags().SetInterspersed(false) // the command's flags are its own
 	return c
+}
+
+// standIn runs a program for the user, says what it was denied, and ends with
+// its exit code. It warns if who ran unconfined, unless a flag asked for that.
+func (sh *shell) standIn(who string, unconfined bool, run func(*app.Session) (r sandbox.Result, denied string, err error)) error {
+	s, err := sh.session()
+	if err != nil {
+		return err
+	}
+	r, denied, err := run(s)
+	if err = errors.Join(err, s.Close()); err != nil {
+		return err
+	}
+	if r.Level == sandbox.Unconfined && !unconfined {
+		fmt.Fprintf(s.Remarks, "steer: %s ran unconfined, as your settings ask\n", who)
+	}
+	fmt.Fprint(s.Remarks, denied)
+	if err = sh.print(r, func(*page) {}); r.Exit != 0 {
+		err = cmp.Or(err, error(exitCode(r.Exit)))
+	}
+	return err
 }
 
 func showSupport(p *page, s sandbox.Support) {

@@ -194,6 +194,9 @@ func (d *docket) launchOf(ctx context.Context, opts Options) (agent.Launch, erro
 	return l, err
 }
 
+// confinedNote is the usual note on an agent, and no cause for a look.
+const confinedNote = "The agent ran confined (sandbox: " + string(sandbox.Full) + ")."
+
 // agentNotes tells the reviewer how the agent ran, and how it ended.
 func agentNotes(r agent.Result, l agent.Launch) []string {
 	notes := []string{fmt.Sprintf("The agent ran confined (sandbox: %s).", r.Level)}

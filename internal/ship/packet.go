@@ -44,6 +44,14 @@ type Packet struct {
 	work *work
 }
 
+// Confined reports whether an agent that steer ran in the full sandbox did the work.
+func (p *Packet) Confined() bool { return slices.Contains(p.Notes, confinedNote) }
+
+// Cautions is the notes that a human should read first.
+func (p *Packet) Cautions() []string {
+	return slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return note == confinedNote })
+}
+
 // SentBack is the human's last look at a task, which ended in a route-back.
 type SentBack struct {
 	Event

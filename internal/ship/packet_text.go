@@ -35,6 +35,9 @@ func (p *Packet) Text() string {
 		}
 		return s.String()
 	}
+	if p.Confined() {
+		s.Line("%s", confinedNote)
+	}
 	p.attention(&s)
 	if p.SentBack != nil && p.Gate == verdict.Review {
 		s.heading("Last time, " + p.SentBack.Actor + " sent it back")
@@ -66,12 +69,15 @@ func (p *Packet) Text() string {
 	return s.String() + p.evidenceText()
 }
 
+// points counts what to look at first.
+func (p *Packet) points() int { return len(p.Cautions()) + len(p.Evidence.Findings) }
+
 func (p *Packet) attention(s *sheet) {
-	if len(p.Notes)+len(p.Evidence.Findings) == 0 {
+	if p.points() == 0 {
 		return
 	}
 	s.heading("Look at this first")
-	for _, note := range p.Notes {
+	for _, note := range p.Cautions() {
 		s.Line("  ! %s", note)
 	}
 	for _, f := range p.Evidence.Findings {
@@ -129,7 +135,10 @@ func (p *Packet) signing() string {
 		what = "both gates"
 	}
 	var s sheet
-	s.Line("Approving %s at %s: %s, tree %.12s, %s to look at first.", p.ID, what,
-		text.Count(len(p.Files), "file"), p.work.Tree, text.Count(len(p.Notes)+len(p.Evidence.Findings), "point"))
+	first := "nothing"
+	if n := p.points(); n > 0 {
+		first = text.Count(n, "point")
+	}
+	s.Line("Approving %s at %s: %s, tree %.12s, %s to look at first.", p.ID, what, text.Count(len(p.Files), "file"), p.work.Tree, first)
 	return "\n" + s.String()
 }

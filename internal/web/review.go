@@ -119,15 +119,9 @@ func layOut(item *app.Item, split, onlySince bool) *review {
 	return v
 }
 
-// usualNote is no cause for a look, and stands with the evidence.
-const usualNote = "The agent ran confined (sandbox: full)."
-
-// Confined reports whether the packet has that note.
-func (v *review) Confined() bool { return slices.Contains(v.Packet.Notes, usualNote) }
-
 // Notes is what to know first: the packet's notes, and what this page leaves out.
 func (v *review) Notes() []string {
-	notes := slices.DeleteFunc(slices.Clone(v.Packet.Notes), func(note string) bool { return note == usualNote })
+	notes := v.Packet.Cautions()
 	if n := len(slices.DeleteFunc(slices.Clone(v.Files), func(f diffFile) bool { return !f.Withheld })); n > 0 {
 		notes = append(notes, fmt.Sprintf("The diff of %s is too large to draw, and is only summarised here.", text.Count(n, "file")))
 	}
