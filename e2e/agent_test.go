@@ -75,7 +75,7 @@ func TestAShippedAgentIsConfinedUnlessAsked(t *testing.T) {
 	script += "try checkout 'cat " + w.path("README.md") + "'\n" + agent + " && git add -A && git commit -qm Work && steer check\n"
 	tries = append(tries, "checkout")
 	w.shipBy(script).exits(3).says(all(tries, ": failed")...)
-	w.steer("review").says("The agent ran confined").neverSays("exit code")
+	w.steer("review").says("The agent ran confined").neverSays("exit code", "! The agent ran confined (sandbox: full)")
 	w.isClean()
 
 	w.sign("reject", "--reason", "once more").exits(0)

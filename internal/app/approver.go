@@ -52,9 +52,9 @@ func approvers(p *ship.Project, amended *ship.Progress, err error) (Approvers, e
 }
 
 // ApproverList returns the approvers of the policy in force.
-var ApproverList = onProject("approver list", Anyone, func(_ context.Context, p *ship.Project, _ None) (Approvers, error) {
+var ApproverList = offer(anyAgent, onProject("approver list", Anyone, func(_ context.Context, p *ship.Project, _ None) (Approvers, error) {
 	return approvers(p, nil, nil)
-})
+}))
 
 // ApproverInput names an approver.
 type ApproverInput struct {

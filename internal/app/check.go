@@ -36,9 +36,9 @@ type CheckInput struct {
 type CheckOutput = *ship.Checked
 
 // Check says whether the caller's files are green.
-var Check = onProject("check", Anyone, func(ctx context.Context, p *ship.Project, in CheckInput) (CheckOutput, error) {
+var Check = offer(anyAgent, onProject("check", Anyone, func(ctx context.Context, p *ship.Project, in CheckInput) (CheckOutput, error) {
 	return p.Check(ctx, in.CheckOptions)
-})
+}))
 
 // WaiveInput says which findings to waive.
 type WaiveInput struct {
@@ -52,7 +52,7 @@ var Waive = onProject("waive", Human, func(ctx context.Context, p *ship.Project,
 })
 
 // Verify checks a range of commits against its receipts. It opens no store.
-var Verify = define("verify", Anyone, func(ctx context.Context, s *Session, in verify.Options) (*verify.Report, error) {
+var Verify = offer(byHand, define("verify", Anyone, func(ctx context.Context, s *Session, in verify.Options) (*verify.Report, error) {
 	o, err := s.objects(ctx)
 	if err != nil {
 		return nil, err
@@ -65,4 +65,4 @@ var Verify = define("verify", Anyone, func(ctx context.Context, s *Session, in v
 		return nil, err
 	}
 	return verify.Run(ctx, o, in, []string{store}, s.Remarks)
-})
+}))

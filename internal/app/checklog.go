@@ -17,10 +17,10 @@ type CheckLogOutput struct {
 }
 
 // CheckLog returns the full output of an earlier check.
-var CheckLog = define("check log", Anyone, func(_ context.Context, s *Session, in CheckLogInput) (out CheckLogOutput, err error) {
+var CheckLog = offer(anyAgent, define("check log", Anyone, func(_ context.Context, s *Session, in CheckLogInput) (out CheckLogOutput, err error) {
 	repo, err := s.home()
 	if err == nil {
 		out.Log, err = check.Log(repo, in.Name)
 	}
 	return out, err
-})
+}))

@@ -71,14 +71,14 @@ func (in ChipInput) pick(c *chip.Chip) ([]*chip.Skill, error) {
 }
 
 // Catalog lists what can be claimed.
-var Catalog = define("catalog", Anyone, func(ctx context.Context, s *Session, in ChipInput) (chip.Catalog, error) {
+var Catalog = offer(anyAgent, define("catalog", Anyone, func(ctx context.Context, s *Session, in ChipInput) (chip.Catalog, error) {
 	c, err := s.Chip(ctx, in.Chip)
 	if err != nil {
 		return chip.Catalog{}, err
 	}
 	skills, err := in.pick(c)
 	return chip.CatalogOf(skills), err
-})
+}))
 
 // workbench returns the chip whose files the caller works on: every skill in
 // the named folder, else in the repository's own, else the built-in ones.

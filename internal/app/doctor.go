@@ -14,7 +14,7 @@ import (
 )
 
 // Doctor checks all that steer relies on.
-var Doctor = define("doctor", Anyone, doctor)
+var Doctor = offer(byHand, define("doctor", Anyone, doctor))
 
 // DoctorIn says whether to mend what can be mended without loss.
 type DoctorIn struct {

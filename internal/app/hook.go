@@ -62,7 +62,7 @@ type HookAnswer struct {
 
 // Hook answers a client. For an ordinary use of a tool it opens no store, reads
 // no policy and starts no process.
-var Hook = define("hook", Anyone, func(ctx context.Context, s *Session, in HookInput) (HookAnswer, error) {
+var Hook = offer(onTheSpot, define("hook", Anyone, func(ctx context.Context, s *Session, in HookInput) (HookAnswer, error) {
 	repo, err := s.Repo()
 	if err != nil || !governed(repo) {
 		return HookAnswer{}, nil
@@ -92,7 +92,7 @@ var Hook = define("hook", Anyone, func(ctx context.Context, s *Session, in HookI
 	}
 	_, turnErr := hookTurn.Call(ctx, s, in.Turn)
 	return a, errors.Join(err, turnErr)
-})
+}))
 
 // governed reports whether hooks have anything to say in a checkout.
 func governed(repo *git.Repo) bool {
@@ -168,7 +168,7 @@ func steps(commands [][]string) (found []ship.Step) {
 }
 
 // hookTurn is the part of Hook that needs the store, and so a confined agent's supervisor.
-var hookTurn = define("hook turn", Anyone, func(ctx context.Context, s *Session, in Turn) (a HookAnswer, err error) {
+var hookTurn = offer(anyAgent, define("hook turn", Anyone, func(ctx context.Context, s *Session, in Turn) (a HookAnswer, err error) {
 	repo, err := s.home()
 	if err != nil {
 		return a, err
@@ -227,7 +227,7 @@ var hookTurn = define("hook turn", Anyone, func(ctx context.Context, s *Session,
 		return a, err
 	}
 	return answerGoals(ctx, goals, in, a)
-})
+}))
 
 func answerTurn(ctx context.Context, c *ship.Conversation, in Turn) (a HookAnswer, err error) {
 	switch in.Moment {

@@ -38,7 +38,7 @@ type PolicyStatus struct {
 }
 
 // ReadStatus returns it.
-var ReadStatus = onProject("status", Anyone, func(ctx context.Context, p *ship.Project, _ None) (*Status, error) {
+var ReadStatus = offer(anyAgent, onProject("status", Anyone, func(ctx context.Context, p *ship.Project, _ None) (*Status, error) {
 	overview, err := overviewOf(ctx, p)
 	f := p.Policy
 	status := &Status{overview, f.Adopted && p.Ledger != nil, PolicyStatus{
@@ -51,7 +51,7 @@ var ReadStatus = onProject("status", Anyone, func(ctx context.Context, p *ship.P
 		status.Policy.Fault = f.Fault.Error()
 	}
 	return status, err
-})
+}))
 
 // Pending is one entry of the inbox.
 type Pending struct {
@@ -152,7 +152,7 @@ type Reviewed struct {
 }
 
 // Review returns what a human needs in order to decide.
-var Review = onProject("review", Anyone, func(ctx context.Context, p *ship.Project, in ID) (r Reviewed, err error) {
+var Review = offer(byHand, onProject("review", Anyone, func(ctx context.Context, p *ship.Project, in ID) (r Reviewed, err error) {
 	if r.Inbox, err = inbox(ctx, p); err != nil || in.ID == "" && len(r.Inbox) != 1 {
 		return r, err
 	}
@@ -171,7 +171,7 @@ var Review = onProject("review", Anyone, func(ctx context.Context, p *ship.Proje
 		r.PolicyDiff = item.Text
 	}
 	return r, nil
-})
+}))
 
 // Sitting is what a human decided in one go through the inbox.
 type Sitting struct {

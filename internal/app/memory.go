@@ -16,14 +16,14 @@ import (
 // The operations on memories and on the log that holds them.
 var (
 	MemoryInit    = define("memory init", Anyone, memoryInit)
-	MemoryPut     = define("memory put", Anyone, memoryPut)
-	MemoryMove    = define("memory move", Anyone, memoryMove)
-	MemoryDelete  = define("memory delete", Anyone, memoryDelete)
-	MemoryView    = define("memory view", Anyone, memoryView)
-	MemoryList    = define("memory list", Anyone, memoryList)
-	MemoryHistory = define("memory history", Anyone, memoryHistory)
-	MemoryLog     = define("memory log", Anyone, memoryLog)
-	MemoryVerify  = define("memory verify", Anyone, memoryVerify)
+	MemoryPut     = offer(anyAgent, define("memory put", Anyone, memoryPut))
+	MemoryMove    = offer(anyAgent, define("memory move", Anyone, memoryMove))
+	MemoryDelete  = offer(anyAgent, define("memory delete", Anyone, memoryDelete))
+	MemoryView    = offer(anyAgent, define("memory view", Anyone, memoryView))
+	MemoryList    = offer(anyAgent, define("memory list", Anyone, memoryList))
+	MemoryHistory = offer(anyAgent, define("memory history", Anyone, memoryHistory))
+	MemoryLog     = offer(anyAgent, define("memory log", Anyone, memoryLog))
+	MemoryVerify  = offer(anyAgent, define("memory verify", Anyone, memoryVerify))
 )
 
 // MemoryInitIn asks for a store.

@@ -14,9 +14,9 @@ import (
 
 // The operations that make and check proofs.
 var (
-	MemoryProve       = define("memory prove", Anyone, memoryProve)
+	MemoryProve       = offer(anyAgent, define("memory prove", Anyone, memoryProve))
 	MemoryConsistency = offer(anyAgent, define("memory consistency", Anyone, memoryConsistency))
-	MemoryVerifyProof = define("memory verify-proof", Anyone, memoryVerifyProof)
+	MemoryVerifyProof = offer(anyAgent, define("memory verify-proof", Anyone, memoryVerifyProof))
 )
 
 // MemoryProveIn names a row.

@@ -69,7 +69,7 @@ type RunMeans struct {
 
 // Run claims a perk and takes it through its steps: on the node at the URL, or
 // with no server at all.
-var Run = define("run", Anyone, func(ctx context.Context, s *Session, in RunInput) (*client.Report, error) {
+var Run = offer(anyAgent, define("run", Anyone, func(ctx context.Context, s *Session, in RunInput) (*client.Report, error) {
 	if !in.AtCommandLine && (in.RunMeans != RunMeans{} || in.RecordStore != "") {
 		return nil, fault.Refuse("an agent that steer has started can name only a skill, a perk, its values and --approve")
 	}
@@ -113,7 +113,7 @@ var Run = define("run", Anyone, func(ctx context.Context, s *Session, in RunInpu
 		}
 	}
 	return report, err
-})
+}))
 
 // request joins the input with the task-ledger that it names.
 func (in RunInput) request(s *Session) (q client.Request, err error) {

@@ -27,7 +27,7 @@ type SandboxInput struct {
 
 // Sandbox runs a command with the grants of the policy in force. Outside a
 // repository, the caller's folder stands for the checkout.
-var Sandbox = define("sandbox", Anyone, func(ctx context.Context, s *Session, in SandboxInput) (sandbox.Result, error) {
+var Sandbox = offer(onTheSpot, define("sandbox", Anyone, func(ctx context.Context, s *Session, in SandboxInput) (sandbox.Result, error) {
 	c := sandbox.Command{Args: in.Args, Dir: s.Dir, Checkout: s.Dir, Stdin: in.Stdin, Stdout: in.Stdout, Stderr: in.Stderr}
 	var err error
 	if c.Unconfined, err = sandbox.UnconfinedAsked(in.Unconfined); err != nil {
@@ -52,7 +52,7 @@ var Sandbox = define("sandbox", Anyone, func(ctx context.Context, s *Session, in
 		fmt.Fprintf(s.Remarks, "steer: nothing is granted, since the policy cannot be read inside a sandbox: %v\n", err)
 	}
 	return sandbox.Run(ctx, c)
-})
+}))
 
 // grants returns those of the signed policy or, until there is an approver, of
 // the committed one. The file memo saves asking git each time.
@@ -96,9 +96,9 @@ func (s *Session) grants(ctx context.Context, memo string) (none sandbox.Grants,
 }
 
 // SandboxLevel says how well commands are confined on this machine.
-var SandboxLevel = define("sandbox level", Anyone, func(ctx context.Context, _ *Session, in SandboxInput) (sandbox.Support, error) {
+var SandboxLevel = offer(onTheSpot, define("sandbox level", Anyone, func(ctx context.Context, _ *Session, in SandboxInput) (sandbox.Support, error) {
 	if unconfined, err := sandbox.UnconfinedAsked(in.Unconfined); unconfined || err != nil {
 		return sandbox.Support{Level: sandbox.Unconfined, Gaps: []string{"nothing is confined, as you or your settings asked"}}, err
 	}
 	return sandbox.Probe(ctx)
-})
+}))

@@ -24,26 +24,11 @@ const (
 	onTheSpot       // it needs no supervisor, and runs where it is called
 )
 
-// offered is all that can be done over an agent's socket. An operation that is
-// not listed is not offered. Before adding one, see that no input makes it read or
-// write a path, or run anything unconfined, or have admit refuse that input.
-var offered = map[string]reach{
-	"status": anyAgent, "task list": anyAgent, "task show": anyAgent, "task next": anyAgent, "approver list": anyAgent,
-	"check": anyAgent, "check log": anyAgent, "task submit": anyAgent, "task handback": anyAgent,
-	"memory put": anyAgent, "memory move": anyAgent, "memory delete": anyAgent, "memory view": anyAgent, "memory list": anyAgent,
-	"memory history": anyAgent, "memory log": anyAgent, "memory verify": anyAgent, "memory prove": anyAgent, "memory verify-proof": anyAgent,
+// offered is all that can be done over an agent's socket.
+var offered = map[string]reach{}
 
-	"task new": byHand, "task audit": byHand, "task start": byHand, "task sync": byHand, "review": byHand, "verify": byHand, "doctor": byHand,
-
-	"catalog": anyAgent,
-	"run":     anyAgent, // held to the checkout and the signed policy's grants
-
-	"sandbox": onTheSpot, "sandbox level": onTheSpot,
-
-	"hook": onTheSpot, "hook turn": anyAgent,
-}
-
-// offer lists an operation where it is defined.
+// offer opens an operation to agents. Before adding one, see that no input makes it
+// read or write a path, or run anything unconfined, or have admit refuse that input.
 func offer[In, Out any](to reach, op *Op[In, Out]) *Op[In, Out] {
 	offered[op.name] = to
 	return op

@@ -21,7 +21,7 @@ type TaskFilter struct {
 }
 
 // TaskList returns the tasks in the backlog's order.
-var TaskList = onProject("task list", Anyone, func(ctx context.Context, p *ship.Project, in TaskFilter) (*ship.Board, error) {
+var TaskList = offer(anyAgent, onProject("task list", Anyone, func(ctx context.Context, p *ship.Project, in TaskFilter) (*ship.Board, error) {
 	status, err := task.ParseStatus(in.Status)
 	if err != nil && in.Status != "" {
 		return nil, err
@@ -34,27 +34,27 @@ var TaskList = onProject("task list", Anyone, func(ctx context.Context, p *ship.
 		return in.Status != "" && c.Status != status || in.Module != "" && !strings.EqualFold(c.Module, in.Module)
 	})
 	return b, nil
-})
+}))
 
 // TaskShow returns one task with its history.
-var TaskShow = onProject("task show", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*ship.Details, error) {
+var TaskShow = offer(anyAgent, onProject("task show", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*ship.Details, error) {
 	return p.Show(ctx, in.ID)
-})
+}))
 
 // TaskNext returns the task that ship would start.
-var TaskNext = onProject("task next", Anyone, func(ctx context.Context, p *ship.Project, _ None) (ship.Card, error) {
+var TaskNext = offer(anyAgent, onProject("task next", Anyone, func(ctx context.Context, p *ship.Project, _ None) (ship.Card, error) {
 	return p.Next(ctx)
-})
+}))
 
 // TaskAudit judges a task's text, and readies a draft that passes.
-var TaskAudit = onProject("task audit", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*ship.Audited, error) {
+var TaskAudit = offer(byHand, onProject("task audit", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*ship.Audited, error) {
 	return p.Audit(ctx, in.ID)
-})
+}))
 
 // TaskStart begins work by hand.
-var TaskStart = onProject("task start", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*ship.Started, error) {
+var TaskStart = offer(byHand, onProject("task start", Anyone, func(ctx context.Context, p *ship.Project, in ID) (*ship.Started, error) {
 	return p.Start(ctx, in.ID)
-})
+}))
 
 // SubmitInput is work done by hand.
 type SubmitInput struct {
@@ -65,9 +65,9 @@ type SubmitInput struct {
 }
 
 // TaskSubmit checks it, and takes it to its next gate.
-var TaskSubmit = onProject("task submit", Anyone, func(ctx context.Context, p *ship.Project, in SubmitInput) (*ship.Progress, error) {
+var TaskSubmit = offer(anyAgent, onProject("task submit", Anyone, func(ctx context.Context, p *ship.Project, in SubmitInput) (*ship.Progress, error) {
 	return p.Submit(ctx, in.ID, in.Base, []byte(in.Review))
-})
+}))
 
 // BackInput sends a task back.
 type BackInput struct {
@@ -77,9 +77,9 @@ type BackInput struct {
 }
 
 // TaskHandback is the agent's honest way out.
-var TaskHandback = onProject("task handback", Anyone, func(ctx context.Context, p *ship.Project, in BackInput) (ship.Card, error) {
+var TaskHandback = offer(anyAgent, onProject("task handback", Anyone, func(ctx context.Context, p *ship.Project, in BackInput) (ship.Card, error) {
 	return p.Handback(ctx, in.ID, in.Reason, in.Spec)
-})
+}))
 
 // SetInput is an override.
 type SetInput struct {

@@ -18,7 +18,7 @@ type NewTask struct {
 }
 
 // TaskNew writes a draft and its backlog row.
-var TaskNew = define("task new", Anyone, func(_ context.Context, s *Session, in task.Outline) (NewTask, error) {
+var TaskNew = offer(byHand, define("task new", Anyone, func(_ context.Context, s *Session, in task.Outline) (NewTask, error) {
 	folder, siblings, err := s.taskFiles()
 	if err != nil {
 		return NewTask{}, err
@@ -28,7 +28,7 @@ var TaskNew = define("task new", Anyone, func(_ context.Context, s *Session, in 
 		return NewTask{}, err
 	}
 	return NewTask{Summary: t.Summary}, nil
-})
+}))
 
 // TaskSyncInput asks, with Check, only what would change.
 type TaskSyncInput struct {
@@ -54,14 +54,14 @@ func (o TaskSyncOutput) Outcome() error {
 }
 
 // TaskSync brings BACKLOG.md into step with the task files, and mends ids that clash.
-var TaskSync = define("task sync", Anyone, func(_ context.Context, s *Session, in TaskSyncInput) (TaskSyncOutput, error) {
+var TaskSync = offer(byHand, define("task sync", Anyone, func(_ context.Context, s *Session, in TaskSyncInput) (TaskSyncOutput, error) {
 	folder, siblings, err := s.taskFiles()
 	if err != nil {
 		return TaskSyncOutput{}, err
 	}
 	synced, err := folder.Sync(!in.Check, siblings)
 	return TaskSyncOutput{synced, !in.Check}, err
-})
+}))
 
 // taskFiles returns the caller's tasks, and the roots of the repository's other worktrees.
 func (s *Session) taskFiles() (folder *task.Folder, siblings []string, err error) {
