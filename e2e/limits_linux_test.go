@@ -15,11 +15,16 @@ const (
 	mib = 1 << 20
 )
 
-func skipUnderRace(t *testing.T) {
+func builtWith(t *testing.T, key, value string) bool {
 	t.Helper()
 	built, err := buildinfo.ReadFile(binary)
 	must(t, err)
-	if slices.Contains(built.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	return slices.Contains(built.Settings, debug.BuildSetting{Key: key, Value: value})
+}
+
+func skipUnderRace(t *testing.T) {
+	t.Helper()
+	if builtWith(t, "-race", "true") {
 		t.Skip("the race detector's own memory is above the cap")
 	}
 }

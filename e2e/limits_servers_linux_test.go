@@ -20,6 +20,9 @@ import (
 func (n *govNode) cap(mebibytes uint64) *govNode {
 	n.t.Helper()
 	skipUnderRace(n.t)
+	if builtWith(n.t, "CGO_ENABLED", "1") { // each thread then reserves a stack of 8 MiB, which counts
+		mebibytes += 64 * 8
+	}
 	must(n.t, unix.Prlimit(n.cmd.Process.Pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: mebibytes * mib, Max: mebibytes * mib}, nil))
 	n.t.Cleanup(func() {
 		var info unix.Siginfo
@@ -233,11 +236,10 @@ func TestLimitsOfChildren(t *testing.T) {
 	w.sign("approve", "policy").exits(0)
 	must(t, os.WriteFile(w.path("child.token"), []byte("a-token-for-the-child\n"), 0o600))
 	lead := w.newPrincipal("lead", "--skill", "sys", "--perk", "cws-fleet/deploy")
-	n := w.serveNode("--name", "parent", "--fleet-tier", "edge")
+	n := w.serveNode("--name", "parent", "--fleet-tier", "edge").cap(256)
 	deploy := func(i int) result {
 		return n.runs(lead, "cws-fleet", "deploy", "--approve", "deploy", fmt.Sprint("NODE_NAME=kid", i), "TOKEN_FILE=child.token", "CHILD_TIER=subagent", "ACL_SKILLS=sys")
 	}
-	n.cap(256)
 	for i := range 16 {
 		deploy(i).exits(0)
 	}
