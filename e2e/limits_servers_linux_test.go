@@ -200,8 +200,10 @@ func TestLimitsOfTheConsole(t *testing.T) {
 	w.steer("install").exits(0)
 	c := w.serveConsole()
 	c.cap(256)
-	c.post("decide", padded(`{"reason": "`, "a", `"}`, 256*kib)).neverSays("too large")
-	c.post("decide", padded(`{"reason": "`, "a", `"}`, 256*kib+1)).exits(400).says("too large")
+	for _, route := range []string{"decide", "sign", "passkeys"} {
+		c.post(route, padded("{", " ", "}", 256*kib)).neverSays("not readable")
+		c.post(route, padded("{", " ", "}", 256*kib+1)).exits(400).says("too large")
+	}
 }
 
 func TestLimitsOfARoster(t *testing.T) {
