@@ -206,8 +206,7 @@ var hookTurn = offer(anyAgent, define("hook turn", Anyone, func(ctx context.Cont
 	if err != nil {
 		return a, err
 	}
-	h := helmOf(p)
-	h.Worker = s.worker(ctx)
+	h := s.helm(ctx, p)
 	goals, err := h.Converse(ctx, in.Turn)
 	if err != nil {
 		return a, err

@@ -36,6 +36,13 @@ func onLoopEnd(r retirer) retirer {
 	return r
 }
 
+// helm returns a project's loops as the caller may work them.
+func (s *Session) helm(ctx context.Context, p *ship.Project) *helm.Helm {
+	h := helmOf(p)
+	h.Worker = s.worker(ctx)
+	return h
+}
+
 // helmOf returns a project's loops, for a caller who is no child's worker.
 func helmOf(p *ship.Project) *helm.Helm {
 	return &helm.Helm{Project: p, Retire: func(ctx context.Context, id string, dry bool) (all []loop.Retired, err error) {
@@ -68,8 +75,7 @@ func onHelm[In, Out any](name string, run func(*helm.Helm, context.Context, In) 
 		if p.Unconfined, err = in.asked(); err != nil {
 			return none, err
 		}
-		h := helmOf(p)
-		h.Worker = s.worker(ctx)
+		h := s.helm(ctx, p)
 		return run(h, ctx, in.In)
 	}))
 }

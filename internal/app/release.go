@@ -34,8 +34,7 @@ var Release = offer(anyAgent, define("loop release", Anyone, func(ctx context.Co
 	if err != nil {
 		return a, err
 	}
-	h := helmOf(p)
-	h.Worker = s.worker(ctx)
+	h := s.helm(ctx, p)
 	l, err := h.Status(ctx, in.Loop)
 	if err != nil {
 		return a, err

@@ -2,8 +2,6 @@ package chip
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,10 +30,7 @@ const indexFile = "index.json"
 type Files map[string][]byte
 
 // Hash is the protocol's hash of bytes: SHA-256 in lower-case hex.
-func Hash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
+func Hash(data []byte) string { return text.SHA256(data) }
 
 // Digest is the protocol's hash of a value: that of its RFC 8785 JSON. It
 // panics on a value that JSON cannot hold.
