@@ -279,10 +279,17 @@ func TestALoginIsOutOfAnAgentsReach(t *testing.T) {
 	lead.commit("Name the team")
 	lead.git("push", "-q")
 	loner := c.clone()
+	loner.steer("status").exits(0).says("steer login " + c.front.URL).neverSays("steer install")
+	loner.steer("task", "start", taskID(1)).exits(1).says("steer login " + c.front.URL)
 	loner.steer("install").exits(0)
 	loner.steer("task", "start", taskID(1)).exits(1).says("steer login " + c.front.URL)
 	loner.with("GOVD_TOKEN="+token).steer("login", c.node.URL).exits(1).says("the policy puts")
 	c.login(loner, token).exits(0)
+	loner.steer("status").exits(0).neverSays("steer login")
+
+	// A claim has the login's token at the login's address, and at no other.
+	w.steer("run", "sys", "stat", "--url", c.front.URL+"/").exits(0)
+	w.steer("run", "sys", "stat", "--url", c.node.URL).exits(1).says("token")
 
 	// A run is governed here, with its values.
 	w.steer("run", "fs", "find_large", "SEARCH_DIR=.", "MIN_SIZE=1M").exits(0)

@@ -23,7 +23,8 @@ type Status struct {
 	*ship.Overview
 	Installed bool         `json:"installed"`
 	Policy    PolicyStatus `json:"policy"`
-	Team      string       `json:"team,omitempty"` // the node that keeps the ledger
+	Team      string       `json:"team,omitempty"`         // the node that keeps the ledger
+	Login     string       `json:"login_needed,omitempty"` // the node that the policy names, if the clone is not logged in there
 	Loops     []helm.Goal  `json:"loops"`
 }
 
@@ -43,7 +44,7 @@ var ReadStatus = offer(anyAgent, onProject("status", Anyone, func(ctx context.Co
 	f := p.Policy
 	status := &Status{overview, f.Adopted && p.Ledger != nil, PolicyStatus{
 		Version: len(f.Chain), Approvers: len(f.Approvers), Waiting: f.Waiting(), Replaced: f.Chain.Replaced(),
-	}, p.Team, nil}
+	}, p.Team, p.LoginNeeded(), nil}
 	if err == nil {
 		status.Loops, err = helmOf(p).Goals(ctx)
 	}

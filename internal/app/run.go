@@ -36,6 +36,17 @@ func (a NodeAddress) dial(s *Session, variable, usual string) (*client.Remote, e
 		}
 	}
 	remote, err := client.Dial(cmp.Or(a.URL, os.Getenv(variable), usual), token, s.optionalPath(a.CA))
+	if err != nil {
+		return nil, err
+	}
+	if login, ok := s.loginAt(remote.URL); ok {
+		if token == "" && a.AuthKey == "" {
+			remote.Token = login.Token
+		}
+		if a.CA == "" {
+			err = remote.Trust([]byte(login.CA))
+		}
+	}
 	if err != nil || a.AuthKey == "" {
 		return remote, err
 	}

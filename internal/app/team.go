@@ -36,6 +36,16 @@ func (s *Session) place() (_ team.Place, teams bool, _ error) {
 	return team.Place(dir), err == nil && team.Place(dir).Team() != "", err
 }
 
+// loginAt returns the clone's login, if it is to the node at exactly this address. A confined agent has none.
+func (s *Session) loginAt(address string) (team.Login, bool) {
+	place, teams, _ := s.place() // there may be no repository
+	if !teams || s.guest != nil {
+		return team.Login{}, false
+	}
+	login, err := place.Login()
+	return login, err == nil && login.URL == address
+}
+
 func (s *Session) teamPlace() (team.Place, error) {
 	place, teams, err := s.place()
 	if err == nil && !teams {

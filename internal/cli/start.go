@@ -57,6 +57,8 @@ func showStatus(p *page, s *app.Status) {
 
 func showPolicy(p *page, s *app.Status) {
 	switch {
+	case s.Login != "":
+		p.line("The policy names a team, and this clone is not logged in there: steer login %s", s.Login)
 	case !s.Installed:
 		p.line("Steer is not set up in this checkout: steer install")
 	case s.Policy.Version == 0:

@@ -77,7 +77,7 @@ at the terminal. It is kept with your keys, outside the repository.`,
 		return call(sh, cmd, app.Login, in, func(p *page, j team.Joined) {
 			p.line("Logged in to %s as %s (%s). Its ledger has %s.", j.URL, j.Name, j.Role, text.Count(int(j.Rows), "row"))
 			if j.Aside != "" {
-				p.line("This clone's own store now lies in %s, where no purge reaches it.", j.Aside)
+				p.line("This clone's own store now lies in %s, and is yours to delete.", j.Aside)
 			}
 		})
 	}

@@ -48,7 +48,9 @@ func showStatus(c *call, s *app.Status) {
 		}
 	}
 	c.Line("Tasks: %s", cmp.Or(strings.Join(counts, ", "), "none; task_new writes one"))
-	if !s.Installed {
+	if s.Login != "" {
+		c.Line("This clone is not logged in to its team: ask the user to run `steer login %s`.", s.Login)
+	} else if !s.Installed {
 		c.Line("Steer is not set up in this checkout: ask the user to run `steer install`.")
 	}
 	if s.Policy.Waiting {

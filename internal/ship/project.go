@@ -66,13 +66,21 @@ func (p *Project) lent() bool { return p.Caller != nil && p.Caller.Root != p.Rep
 
 func (p *Project) remark(format string, args ...any) { fmt.Fprintf(p.Remarks, format+"\n", args...) }
 
+// LoginNeeded returns the node that the policy names, unless this clone is logged in there.
+func (p *Project) LoginNeeded() string {
+	if team := p.Policy.TeamURL(); team != p.Team {
+		return team
+	}
+	return ""
+}
+
 // installed refuses to go on where a move could not be recorded.
 func (p *Project) installed() error {
+	if team := p.LoginNeeded(); team != "" {
+		return fault.Refuse("the policy puts this repository's ledger at %s, and this clone is not logged in there", team).Next("steer login %s", team)
+	}
 	if p.Ledger == nil || !p.Policy.Adopted {
 		return fault.Input("steer is not set up in this checkout").Next("steer install")
-	}
-	if team := p.Policy.TeamURL(); team != "" && team != p.Team {
-		return fault.Refuse("the policy puts this repository's ledger at %s, and this clone is not logged in there", team).Next("steer login %s", team)
 	}
 	return nil
 }

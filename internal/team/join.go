@@ -65,7 +65,7 @@ func (p Place) Join(ctx context.Context, j Joining) (out Joined, err error) {
 	}
 	l, err := p.dial(ctx, j.Login, p.checkpoint(), remote.Patience)
 	if errors.Is(err, remote.ErrRewritten) {
-		return out, fault.Break("%w", err).Next("check that the token is of this clone's team; if it is, %s", fault.HintOf(err))
+		return out, fault.Break("%w", err).Next("check that the token is of this clone's team, which `steer logout --leave` lets you change; if it is, %s", fault.HintOf(err))
 	} else if err != nil {
 		return out, err
 	}

@@ -49,6 +49,12 @@ func Dial(address, token, ca string) (r *Remote, err error) {
 	return r, err
 }
 
+// Trust names more certificates to trust, in place of those that Dial was given.
+func (r *Remote) Trust(pem []byte) (err error) {
+	r.http, err = Trusting(pem)
+	return err
+}
+
 // Close ends the oversight session, if there is one.
 func (r *Remote) Close() error {
 	if r.socket != nil {

@@ -73,5 +73,9 @@ func unreachable(err error) error {
 	if cause, ok := errors.AsType[*url.Error](err); ok {
 		err = cause.Err
 	}
-	return fault.Break("the node cannot be reached: %w", err).Next("check --url, and that `steer serve` runs there")
+	next := "check --url, and that `steer serve` runs there"
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		next = "check --url; if the node's certificate is a private one, add --ca FILE"
+	}
+	return fault.Break("the node cannot be reached: %w", err).Next("%s", next)
 }
