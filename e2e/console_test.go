@@ -62,8 +62,8 @@ func (c *console) page(path string, headers ...string) result {
 	return c.get(c.root+path, append(headers, c.cookie)...)
 }
 
-func (c *console) post(path, body string, headers ...string) result {
-	return c.send("POST", c.URL+c.root+path, body, append([]string{c.cookie, "Origin: " + c.URL}, headers...)...)
+func (c *console) post(path, body string) result {
+	return c.send("POST", c.URL+c.root+path, body, c.cookie, "Origin: "+c.URL)
 }
 
 // hostile holds markup, a terminal escape and a change of direction.
