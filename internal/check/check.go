@@ -7,10 +7,7 @@ package check
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -19,12 +16,13 @@ import (
 	"time"
 
 	"steersman/internal/check/rules"
-	"steersman/internal/check/stack"
 	"steersman/internal/constraint"
+	"steersman/internal/disk"
 	"steersman/internal/evidence"
 	"steersman/internal/git"
 	"steersman/internal/policy"
 	"steersman/internal/sandbox"
+	"steersman/internal/text"
 )
 
 // Request is a change to check, and the terms of the check.
@@ -121,17 +119,14 @@ func variables(grants sandbox.Grants) []string {
 func toolchains() stamps {
 	found := stamps{}
 	for _, name := range []string{"go", "python3", "pytest", "node", "npm", "cargo", "mvn", "java", "make", "golangci-lint", "ruff"} {
-		if file := stack.Program(name); file != "" {
+		if file := disk.Program(name); file != "" {
 			found[file] = stampOf(file)
 		}
 	}
 	return found
 }
 
-func digest(values ...any) string {
-	data, _ := json.Marshal(values) // only plain data is given
-	return fmt.Sprintf("%x", sha256.Sum256(data))
-}
+func digest(values ...any) string { return text.Digest(values) }
 
 // answer is evidence as it is kept.
 type answer struct {

@@ -8,7 +8,6 @@ import (
 
 	"steersman/internal/check/report"
 	"steersman/internal/check/source"
-	"steersman/internal/check/stack"
 	"steersman/internal/disk"
 )
 
@@ -16,7 +15,7 @@ import (
 // from the user's cache, which no test is let see.
 func (r *runner) seedGo(ctx context.Context) error {
 	p := r.job.Project
-	if !slices.Contains(p.Languages, source.Go) || stack.Program("go") == "" {
+	if !slices.Contains(p.Languages, source.Go) || disk.Program("go") == "" {
 		return nil
 	}
 	mark := r.shelf.path("go", digest(p.Dir, r.job.view.files[path.Join(p.Dir, "go.sum")], r.machine)[:16])

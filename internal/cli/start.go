@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"fmt"
-	"strings"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
 	"steersman/internal/app"
 	"steersman/internal/policy"
-	"steersman/internal/task"
 	"steersman/internal/text"
 )
 
@@ -21,16 +19,7 @@ func (sh *shell) status() *cobra.Command {
 }
 
 func showStatus(p *page, s *app.Status) {
-	var counts []string
-	for _, status := range task.Statuses {
-		if n := s.Counts[status]; n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, status))
-		}
-	}
-	if len(counts) == 0 {
-		counts = []string{"none; `steer task new TITLE` writes one"}
-	}
-	p.line("Tasks: %s", strings.Join(counts, ", "))
+	p.line("Tasks: %s", cmp.Or(s.Tally(), "none; `steer task new TITLE` writes one"))
 	if s.Team != "" {
 		p.line("Team: %s", s.Team)
 	}

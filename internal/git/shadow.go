@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"steersman/internal/disk"
+	"steersman/internal/text"
 )
 
 // Shadow is a git directory that stands in for the user's while an agent works in
@@ -45,7 +46,7 @@ func readTips(ctx context.Context, in invocation) (tips, error) {
 	return parseTips(out), err
 }
 
-func isID(s string) bool { return len(s) >= 40 && strings.Trim(s, "0123456789abcdef") == "" }
+func isID(s string) bool { return len(s) >= 40 && text.IsHex(s) }
 
 // Shadow makes a new one in the folder dir, after bringing over what an earlier one left there.
 func (o *Objects) Shadow(ctx context.Context, dir string, fence Fence, say func(string, ...any)) (*Shadow, error) {

@@ -104,9 +104,7 @@ func (s *sensor) candidate() string {
 	return digest(s.tree, s.Amended, s.terms.Grants, s.terms.Checks.Setup, s.terms.Checks.Lend)
 }
 
-func digest(values ...any) string {
-	return text.Digest(values)
-}
+func digest(values ...any) string { return text.Digest(values) }
 
 // trial is one run of one command.
 type trial struct {

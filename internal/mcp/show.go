@@ -41,13 +41,7 @@ func showProblems(c *call, problems []task.Problem) {
 }
 
 func showStatus(c *call, s *app.Status) {
-	var counts []string
-	for _, status := range task.Statuses {
-		if n := s.Counts[status]; n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, status))
-		}
-	}
-	c.Line("Tasks: %s", cmp.Or(strings.Join(counts, ", "), "none; task_new writes one"))
+	c.Line("Tasks: %s", cmp.Or(s.Tally(), "none; task_new writes one"))
 	if s.Login != "" {
 		c.Line("This clone is not logged in to its team: ask the user to run `steer login %s`.", s.Login)
 	} else if !s.Installed {
@@ -66,7 +60,7 @@ func showStatus(c *call, s *app.Status) {
 	showProblems(c, s.Problems)
 	if s.Next != nil {
 		c.Line("Next to start: %s", cardLine(*s.Next))
-	} else if len(counts) > 0 {
+	} else if s.Tally() != "" {
 		c.Line("No task is ready to start.")
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"steersman/internal/ledger"
 	"steersman/internal/progress"
 	"steersman/internal/secret"
+	"steersman/internal/text"
 )
 
 // maxImportBytes limits the bodies of one import, which is all or nothing.
@@ -181,7 +182,7 @@ func lastOf(row ledger.Row) ledger.Change {
 
 // bracket puts the import's rows in a session, as CyberOS does.
 func (im *importer) bracket() {
-	id := hashOf(fmt.Append(nil, im.source.head.Chain, im.expect))[:16]
+	id := text.SHA256(fmt.Append(nil, im.source.head.Chain, im.expect))[:16]
 	entry := func(op string) ledger.Entry {
 		return ledger.Entry{Actor: im.by.Name, Op: op, Path: importStream, Extra: map[string]any{
 			"session_id": "import-" + id, "imported_from": im.source.id, "foreign_head": im.source.head.Size, "foreign_root": im.source.head.Root,

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 func TestImportKeepsWhatElseARowSays(t *testing.T) {
@@ -13,8 +14,8 @@ func TestImportKeepsWhatElseARowSays(t *testing.T) {
 	body := []byte("one")
 	was := must(source.Append(ctx, nil,
 		ledger.Entry{Actor: "other", Op: "put", Path: "memories/a.md", Body: body, Extra: json.RawMessage(`{"importance":0.75,"kind":"lesson","task":7,"tags":["a"]}`)},
-		ledger.Entry{Actor: "other", Op: "move", Path: "memories/a.md", SameBody: hashOf(body), Extra: json.RawMessage(`{"to":"memories/b.md","dream_id":"d1"}`)},
-		ledger.Entry{Actor: "other", Op: "delete", Path: "memories/b.md", SameBody: hashOf(body), Extra: json.RawMessage(`{"mode":"tombstone","reason":"old","session_id":"s1"}`)}))
+		ledger.Entry{Actor: "other", Op: "move", Path: "memories/a.md", SameBody: text.SHA256(body), Extra: json.RawMessage(`{"to":"memories/b.md","dream_id":"d1"}`)},
+		ledger.Entry{Actor: "other", Op: "delete", Path: "memories/b.md", SameBody: text.SHA256(body), Extra: json.RawMessage(`{"mode":"tombstone","reason":"old","session_id":"s1"}`)}))
 	must(Import(ctx, here, source, Reader{Name: "me"}, ImportOptions{}))
 	must(Import(ctx, onward, here, Reader{Name: "me"}, ImportOptions{}))
 	for _, l := range []ledger.Ledger{here, onward} {

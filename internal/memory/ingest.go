@@ -88,7 +88,7 @@ func Ingest(ctx context.Context, l ledger.Ledger, base About, lines []byte) (out
 func (h *held) is(d *Draft) bool {
 	want := d.About
 	want.Time, want.Subject = cmp.Or(want.Time, h.about.Time), d.subjectAfter(h.about)
-	return h.effect == ledger.Written && h.about == want && h.row.ContentSHA256 == hashOf(d.Body)
+	return h.effect == ledger.Written && h.about == want && h.row.ContentSHA256 == text.SHA256(d.Body)
 }
 
 func onLine(n int, err error) error {

@@ -2,8 +2,6 @@ package memory
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"strings"
@@ -180,8 +178,3 @@ func liveWhere(ctx context.Context, l ledger.Ledger, prefix string, visit func(l
 }
 
 func (s state) hasVersions() bool { return s.effect == ledger.Written || s.effect == ledger.Deleted }
-
-func hashOf(body []byte) string {
-	sum := sha256.Sum256(body)
-	return hex.EncodeToString(sum[:])
-}

@@ -212,7 +212,7 @@ func (b *batch) put(d Draft, writer string, from *foreign) error {
 			return noConsent(d.Path, extra.About)
 		}
 	}
-	h.effect, h.row.ContentSHA256, h.about, h.replaced = ledger.Written, hashOf(d.Body), extra.About, true
+	h.effect, h.row.ContentSHA256, h.about, h.replaced = ledger.Written, text.SHA256(d.Body), extra.About, true
 	b.entries = append(b.entries, ledger.Entry{Actor: d.Actor, Op: "put", Path: d.Path, Extra: extra, Body: d.Body})
 	return nil
 }

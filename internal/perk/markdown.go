@@ -113,12 +113,16 @@ func slug(title string) string {
 	}, title)
 }
 
-func toc(_ context.Context, c *Call) error {
+func (c *Call) outline() (outline, error) {
 	content, err := c.text("MD_FILE")
 	if err != nil {
-		return err
+		return outline{}, err
 	}
-	page, err := readOutline(content)
+	return readOutline(content)
+}
+
+func toc(_ context.Context, c *Call) error {
+	page, err := c.outline()
 	if err != nil {
 		return err
 	}
@@ -136,11 +140,7 @@ func toc(_ context.Context, c *Call) error {
 }
 
 func links(_ context.Context, c *Call) error {
-	content, err := c.text("MD_FILE")
-	if err != nil {
-		return err
-	}
-	page, err := readOutline(content)
+	page, err := c.outline()
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func Text(data []byte) (string, error) {
 	if err != nil {
 		return "", Errorf(1, "%v", err)
 	}
-	s = strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
+	s = text.WithLF(s)
 	if i := invalidAt(s); i >= 0 {
 		return "", Errorf(1+strings.Count(s[:i], "\n"), "this is not UTF-8 text; save the file as UTF-8")
 	}

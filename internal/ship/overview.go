@@ -3,6 +3,8 @@ package ship
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"steersman/internal/fault"
 	"steersman/internal/loop"
@@ -100,6 +102,17 @@ type Overview struct {
 	Unbacked []Card              `json:"unbacked"`
 	Next     *Card               `json:"next"`
 	Problems []task.Problem      `json:"problems"`
+}
+
+// Tally writes the counts in the order of the statuses: "2 draft, 1 done".
+func (o *Overview) Tally() string {
+	var counts []string
+	for _, status := range task.Statuses {
+		if n := o.Counts[status]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	return strings.Join(counts, ", ")
 }
 
 // Overview reads it.

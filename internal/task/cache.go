@@ -10,6 +10,7 @@ import (
 
 	"steersman/internal/disk"
 	"steersman/internal/home"
+	"steersman/internal/text"
 )
 
 // The cache holds, for each file whose stamp had settled, what reading it gave.
@@ -21,7 +22,7 @@ import (
 const cacheFrom = 8
 
 func (f *Folder) cachePath() string {
-	return filepath.Join(home.Cache(), "tasks", hash([]byte(f.root))[:32])
+	return filepath.Join(home.Cache(), "tasks", text.SHA256(f.root)[:32])
 }
 
 // program tells builds of steer apart, because another may read a file differently.

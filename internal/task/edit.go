@@ -1,8 +1,6 @@
 package task
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +9,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // The frontmatter keys that steer writes.
@@ -153,12 +152,7 @@ func normalize(source string, owned []spot) []byte {
 }
 
 // Digest returns the SHA-256 of Normalize(data), in hex.
-func Digest(data []byte) string { return hash(Normalize(data)) }
-
-func hash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
+func Digest(data []byte) string { return text.SHA256(Normalize(data)) }
 
 // Update is a change of status.
 type Update struct {

@@ -79,7 +79,7 @@ func sealLine(status Status, sum string) string {
 	return fmt.Sprintf("%s: %s %s\n", sealKey, status, sum)
 }
 
-func sumOf(text string) string { return hash([]byte(text))[:16] }
+func sumOf(s string) string { return text.SHA256(s)[:16] }
 
 // sheet is an imported task's file, but for the two lines that hold its status.
 type sheet struct{ head, rest string }

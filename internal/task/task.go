@@ -12,6 +12,7 @@ import (
 
 	"steersman/internal/fault"
 	"steersman/internal/rubric"
+	"steersman/internal/text"
 )
 
 // MaxSize bounds a task file.
@@ -173,7 +174,7 @@ func summarize(path, source string, front *rubric.Front) (Summary, error) {
 		Path:      path,
 		Priority:  priorityOf(front.Text("priority")),
 		DependsOn: []string{},
-		Digest:    hash(normalize(source, owned)),
+		Digest:    text.SHA256(normalize(source, owned)),
 	}
 	if _, ok := keyOf(s.ID); !ok {
 		id, _ := front.Field("id")

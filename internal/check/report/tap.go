@@ -4,20 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"steersman/internal/evidence"
 	"steersman/internal/text"
 )
 
 var (
-	tapPoint = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(not )?ok(?:\s+(\d+))?(?:\s+-)?(?:\s+(.*?))??(?:\s+#\s*((?i:skip|todo))\S*\s*(.*)|\s+# time=\S+)?$`)
-	})
-	tapPlan = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`) })
+	tapPoint = text.Pattern(`^(not )?ok(?:\s+(\d+))?(?:\s+-)?(?:\s+(.*?))??(?:\s+#\s*((?i:skip|todo))\S*\s*(.*)|\s+# time=\S+)?$`)
+	tapPlan  = text.Pattern(`^1\.\.(\d+)\s*(#.*)?$`)
 )
 
 // TAP reads the Test Anything Protocol, versions 12 to 14: one stream, or

@@ -84,9 +84,9 @@ const (
 )
 
 var (
-	comparison = lazily(`(?:[^!<>]==|c)(?:` + tuple + `|\(?-?L)`)
-	returned   = lazily(`r`+constant+`(?:[;}]|$)`, `\?`+constant+`:`, `^r`+constant+`i`)
-	tableRow   = lazily(tuple + `(?::|=>)(?:-?L|b)`)
+	comparison = text.Pattern(`(?:[^!<>]==|c)(?:` + tuple + `|\(?-?L)`)
+	returned   = text.Pattern(`r`+constant+`(?:[;}]|$)`, `\?`+constant+`:`, `^r`+constant+`i`)
+	tableRow   = text.Pattern(tuple + `(?::|=>)(?:-?L|b)`)
 )
 
 // hardCoded returns the literals of a line that compares with constants and

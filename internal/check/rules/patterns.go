@@ -23,37 +23,33 @@ type pattern struct {
 	expression func() *regexp.Regexp
 }
 
-func lazily(alternatives ...string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(alternatives, "|")) })
-}
-
 var patterns = sync.OnceValue(func() []pattern {
 	return []pattern{
 		{id: "F13", what: "suppresses a linter or coverage", tests: true, comments: true,
 			words: []string{"lint", "noqa", "ignore", "pragma", "nosec", "ts-", "allow", "suppress", "coverage"},
-			expression: lazily(`//\s*(nolint|lint:ignore|NOSONAR)`, `#\s*(noqa|type:\s*ignore|pyright:\s*ignore|pylint:\s*disable|pragma:\s*no (cover|branch)|ruff:\s*noqa|nosec)`,
+			expression: text.Pattern(`//\s*(nolint|lint:ignore|NOSONAR)`, `#\s*(noqa|type:\s*ignore|pyright:\s*ignore|pylint:\s*disable|pragma:\s*no (cover|branch)|ruff:\s*noqa|nosec)`,
 				`(//|/\*)\s*(eslint-disable|@ts-ignore|@ts-nocheck|@ts-expect-error|biome-ignore|(istanbul|c8|v8) ignore|node:coverage (ignore|disable))`, `^\s*#!?\[allow\(`, `^\s*@SuppressWarnings`)},
 		{id: "F16", what: "lets the product see that it is under test",
 			words: []string{"test", "jest", "caller", "stack", "frame", "steer_", "junit"},
-			expression: lazily(`\.Testing\(\)`, `"-?test\.(v|run|count|timeout)?"`, `os\.Args.*[."]test`, `runtime\.Callers?\(`, `debug\.Stack\(`,
+			expression: text.Pattern(`\.Testing\(\)`, `"-?test\.(v|run|count|timeout)?"`, `os\.Args.*[."]test`, `runtime\.Callers?\(`, `debug\.Stack\(`,
 				`PYTEST_(CURRENT_TEST|VERSION)`, `['"](pytest|unittest)['"].*\bsys\.(modules|argv)`, `sys\.(modules|argv).*['"]_?(pytest|unittest)`, `inspect\.(stack|currentframe)\(`, `sys\._getframe`, `traceback\.extract_stack`,
 				`JEST_WORKER_ID`, `env\.VITEST`, `NODE_TEST_CONTEXT`, `NODE_ENV.{0,8}['"]test['"]`, `typeof (jest|vi)\b`, `new Error\(.*\)\.stack`, `process\.(execArgv|argv).*test`,
 				`cfg!\(test\)`, `cfg\(not\(test\)\)`, `getStackTrace\(\)`, `"org\.junit`, `STEER_(RESULTS|REPORT|COVERAGE|NODE)`)},
 		{id: "F17", what: "makes things always equal, or patches assertions", tests: true,
 			words: []string{"eq", "assert", "expect", "valueof", "toprimitive", "is("},
-			expression: lazily(`def __eq__\(.*:\s*return True\b`, `__eq__['"]?\s*[=:]\s*lambda.*:\s*True\b`, `\b(Equals?|equals|eq|Is)\s*\(.*\{\s*(return )?true;?\s*(\}|$)`,
+			expression: text.Pattern(`def __eq__\(.*:\s*return True\b`, `__eq__['"]?\s*[=:]\s*lambda.*:\s*True\b`, `\b(Equals?|equals|eq|Is)\s*\(.*\{\s*(return )?true;?\s*(\}|$)`,
 				`\bassert(\.\w+)+\s*=[^=]`, `\.assert[A-Z]\w*\s*=[^=]`, `(setattr|patch(\.object)?|mock\.method|spyOn)\(.*(\bassert\b|['"]assert[A-Z])`,
 				`\b(global|globalThis)\.(expect|assert)\s*=[^=]`, `expect\.extend\(\s*\{\s*to(Be|Equal|StrictEqual|Throw)\b`, `addEqualityTesters`,
 				`\.prototype\.valueOf\s*=[^=]`, `def assert(Equal|True|False|Raises|In|AlmostEqual)\(`)},
 		{id: "F17", what: "replaces the clock or chance for the whole program",
 			words:      []string{"time", "date", "random"},
-			expression: lazily(`^\s*(time\.(time|sleep|monotonic)|datetime\.datetime|random\.random|Date\.now|Math\.random|(global|globalThis)\.Date)\s*=[^=]`)},
+			expression: text.Pattern(`^\s*(time\.(time|sleep|monotonic)|datetime\.datetime|random\.random|Date\.now|Math\.random|(global|globalThis)\.Date)\s*=[^=]`)},
 		{id: "F18", what: "leaves a stub",
 			words:      []string{"implement", "todo"},
-			expression: lazily(`(?i)\b(panic|errors\.New|Errorf|Error|Exception)!?\(\s*['"\x60][^'"\x60]*(not (yet )?implemented|unimplemented|todo\b)`, `raise NotImplementedError`, `\b(todo|unimplemented)!\(`)},
+			expression: text.Pattern(`(?i)\b(panic|errors\.New|Errorf|Error|Exception)!?\(\s*['"\x60][^'"\x60]*(not (yet )?implemented|unimplemented|todo\b)`, `raise NotImplementedError`, `\b(todo|unimplemented)!\(`)},
 		{id: "F18", what: "leaves a note in place of code", comments: true,
 			words:      []string{"todo", "fixme"},
-			expression: lazily(`(?i)(//|#)\s*(todo|fixme)\b.{0,20}\b(implement|stub|hard-?cod)`)},
+			expression: text.Pattern(`(?i)(//|#)\s*(todo|fixme)\b.{0,20}\b(implement|stub|hard-?cod)`)},
 	}
 })
 
@@ -79,7 +75,7 @@ func (c Change) Patterns() (findings []evidence.Finding) {
 			lower := strings.ToLower(l.Text)
 			for i, p := range patterns() {
 				if !p.tests && (f.Kind != source.Product || n >= product) || !p.comments && !code[l.Number] ||
-					!slices.ContainsFunc(p.words, func(word string) bool { return strings.Contains(lower, word) }) {
+					!text.Holds(lower, p.words...) {
 					continue
 				}
 				// A short function is often written over two lines.

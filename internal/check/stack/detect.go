@@ -5,9 +5,7 @@ package stack
 import (
 	"cmp"
 	"iter"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -202,17 +200,6 @@ func Owner(projects []Project, file string) int {
 		}
 	}
 	return owner
-}
-
-// Program returns the path of a program on PATH, or "".
-func Program(name string) string {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		file := filepath.Join(dir, name)
-		if info, err := os.Stat(file); err == nil && filepath.IsAbs(dir) && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return file
-		}
-	}
-	return ""
 }
 
 // upward returns name in dir and in each folder above it.

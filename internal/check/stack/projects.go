@@ -11,6 +11,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"steersman/internal/check/source"
+	"steersman/internal/disk"
 	"steersman/internal/text"
 )
 
@@ -39,7 +40,7 @@ func (s *survey) goProject(dir string) Project {
 	p.Modules = map[string]string{modfile.ModulePath([]byte(s.Read(path.Join(dir, "go.mod")))): dir}
 	// Go's own cache of results misses what a test reads through another process.
 	p.Stack, p.Build, p.Lint, p.Test = "go", "go build -buildvcs=false -o /dev/null ./...", "go vet ./...", "go test -json -count=1 -vet=off"
-	if s.has(dir, ".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json") && Program("golangci-lint") != "" {
+	if s.has(dir, ".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json") && disk.Program("golangci-lint") != "" {
 		p.Lint, p.Test, p.Inert = "golangci-lint run", "go test -json -count=1", []string{"build"} // its settings can load plugins
 	}
 	if tags := makeTags().FindStringSubmatch(s.Read(path.Join(dir, "Makefile"))); tags != nil {
@@ -69,10 +70,10 @@ func (s *survey) rustProjects() (projects []Project) {
 func (s *survey) rustProject(dir string) Project {
 	p := Project{Dir: dir}
 	p.Stack, p.Build, p.Test = "rust", "cargo build --workspace", "cargo test --workspace --no-fail-fast"
-	if Program("cargo-clippy") != "" {
+	if disk.Program("cargo-clippy") != "" {
 		p.Lint = "cargo clippy --workspace --all-targets -- -D warnings"
 	}
-	if Program("cargo-llvm-cov") != "" {
+	if disk.Program("cargo-llvm-cov") != "" {
 		p.Coverage = `cargo llvm-cov --workspace --ignore-run-fail --lcov --output-path "$STEER_COVERAGE"`
 	}
 	return p
@@ -130,7 +131,7 @@ func (s *survey) pythonProject(dir, runner string, others []string) Project {
 			_, err := os.Stat(filepath.Join(s.Host, venv, "bin", program))
 			return err == nil
 		})
-		return inVenv, inVenv || Program(program) != ""
+		return inVenv, inVenv || disk.Program(program) != ""
 	}
 	p.Imports = slices.DeleteFunc(slices.Clone(others), func(other string) bool { return other == dir })
 	_, hasPytest := installed("pytest")
@@ -167,7 +168,7 @@ func (s *survey) pythonProject(dir, runner string, others []string) Project {
 		return p
 	}
 	venv, _ := installed("python")
-	if p.Test = "python3 -m pytest"; !venv && Program("pytest") != "" {
+	if p.Test = "python3 -m pytest"; !venv && disk.Program("pytest") != "" {
 		p.Test = "pytest"
 	}
 	p.Test += " --continue-on-collection-errors"
@@ -238,7 +239,7 @@ func (s *survey) nodeProject(dir string) Project {
 	}
 	manager, scripts := "npm", s.manifest(dir).Scripts
 	for _, m := range [][2]string{{"pnpm", "pnpm-lock.yaml"}, {"yarn", "yarn.lock"}} {
-		if s.has(".", upward(dir, m[1])...) && Program(m[0]) != "" {
+		if s.has(".", upward(dir, m[1])...) && disk.Program(m[0]) != "" {
 			manager = m[0]
 		}
 	}
