@@ -25,6 +25,7 @@ import (
 	"steersman/internal/postgres"
 	"steersman/internal/postgres/pgtest"
 	"steersman/internal/recall"
+	"steersman/internal/team"
 )
 
 func init() { suites["recall-team"] = recallTeamSuite }
@@ -118,7 +119,7 @@ func fillTenant(ctx context.Context, l *postgres.Ledger, notes []note) error {
 			return err
 		}
 	}
-	return recall.Prepare(ctx, l, recall.Usual())
+	return cmp.Or(recall.Prepare(ctx, l, recall.Usual()), recall.Summarise(ctx, l, team.Withholds("member")))
 }
 
 func askNode(address, token, query string) (answer recall.Answer) {
