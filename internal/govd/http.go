@@ -22,6 +22,7 @@ import (
 	"steersman/internal/govern/client"
 	"steersman/internal/ledger"
 	"steersman/internal/ledger/remote"
+	"steersman/internal/text"
 )
 
 type object = map[string]any
@@ -33,9 +34,7 @@ func begin(w http.ResponseWriter, status int) {
 
 func reply(w http.ResponseWriter, status int, body any) {
 	begin(w, status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(body) // the caller has gone
+	_ = text.WriteJSON(w, body, "") // the caller has gone
 }
 
 func complain(w http.ResponseWriter, status int, why string) { reply(w, status, object{"error": why}) }

@@ -3,6 +3,7 @@ package govern
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -122,12 +123,9 @@ func (m *Monitor) Snapshot(ctx context.Context, page, limit int) (*Snapshot, err
 	pages := max(1, (len(ids)+limit-1)/limit)
 	page = min(max(page, 1), pages)
 	s := &Snapshot{
-		Now: time.Now().UTC().Format(time.RFC3339), Head: m.seen, Totals: map[string]int{}, ErrorsTotal: m.totals["errors"],
+		Now: time.Now().UTC().Format(time.RFC3339), Head: m.seen, Totals: maps.Clone(m.totals), ErrorsTotal: m.totals["errors"],
 		Page:      map[string]int{"page": page, "pages": pages, "total": len(ids), "limit": limit},
 		Decisions: []*Run{}, Runs: []Progress{}, Tools: map[string]int{}, Feed: []Happening{}, Errors: []Happening{},
-	}
-	for kind, n := range m.totals {
-		s.Totals[kind] = n
 	}
 	for i, id := range ids {
 		onPage := i/limit == page-1

@@ -10,6 +10,7 @@ import (
 	"steersman/internal/chip"
 	"steersman/internal/exod"
 	"steersman/internal/fault"
+	"steersman/internal/text"
 )
 
 // Limits on a claim, far above any perk's needs.
@@ -58,7 +59,7 @@ func (c *Claim) normalize() error {
 }
 
 func isHex(s string, length int) bool {
-	return len(s) == length && strings.Trim(s, "0123456789abcdef") == ""
+	return len(s) == length && text.IsHex(s)
 }
 
 // validTrace reports whether s is a traceparent of W3C Trace Context, version 00.

@@ -4,7 +4,6 @@ package hook
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"steersman/internal/app"
+	"steersman/internal/text"
 )
 
 const (
@@ -51,9 +51,7 @@ func Serve(ctx context.Context, s *app.Session, in io.Reader, out io.Writer) {
 		fmt.Fprintf(s.Remarks, "steer hook: %v; the agent goes on unchecked\n", r.err)
 	}
 	if r.reply != nil {
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(r.reply) // a client that has stopped listening needs no answer
+		_ = text.WriteJSON(out, r.reply, "") // a client that has stopped listening needs no answer
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"steersman/internal/loop"
+	"steersman/internal/text"
 )
 
 // outcome is what a tool gave, in whichever field its client puts it.
@@ -20,10 +20,6 @@ type outcome struct {
 	Output   json.RawMessage `json:"tool_output"`
 	Result   json.RawMessage `json:"toolResult"`
 	Error    json.RawMessage `json:"error"`
-}
-
-func holds(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }
 
 func short(s string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(s))) }
@@ -55,8 +51,8 @@ func (p *payload) step(tool, script string, args *arguments) loop.Step {
 	}
 	tool = strings.ToLower(tool)
 	s := loop.Step{Call: short(tool + "\x00" + cmp.Or(script, args.digest))}
-	s.Idle = holds(tool, "bashoutput", "taskoutput", "write_stdin", "wait", "monitor", "await") ||
-		holds(script, "gh run ", "gh pr checks", "kubectl wait", "kubectl rollout status", "loop resume", "loop status", "loop wait")
+	s.Idle = text.Holds(tool, "bashoutput", "taskoutput", "write_stdin", "wait", "monitor", "await") ||
+		text.Holds(script, "gh run ", "gh pr checks", "kubectl wait", "kubectl rollout status", "loop resume", "loop status", "loop wait")
 	for command := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune(";&|\n", r) }) {
 		if command = strings.TrimPrefix(strings.TrimSpace(command), "do "); command != "" {
 			s.Sleeps = strings.HasPrefix(command, "sleep ") // of the last command, so the next call is a poll
@@ -69,9 +65,9 @@ func (p *payload) step(tool, script string, args *arguments) loop.Step {
 	}
 	// Only Gemini words an exit code, and only if it is not 0. Codex gives none,
 	// and its record does not tell a search with no match from a failure, but for the silence.
-	s.Failed = strings.HasSuffix(p.event(), "Failure") || p.client() == gemini && holds(result, `Exit Code: `, `"error":`) ||
+	s.Failed = strings.HasSuffix(p.event(), "Failure") || p.client() == gemini && text.Holds(result, `Exit Code: `, `"error":`) ||
 		p.client() == codex && script != "" && result != `""` && p.failedOnRecord()
-	s.Idle = s.Idle || s.Failed && holds(strings.ToLower(result[max(0, len(result)-2000):]),
+	s.Idle = s.Idle || s.Failed && text.Holds(strings.ToLower(result[max(0, len(result)-2000):]),
 		"rate limit", "too many requests", "service unavailable", "bad gateway", "temporarily unavailable")
 	s.Result = short(loop.Timeless(result))
 	return s

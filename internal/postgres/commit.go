@@ -163,23 +163,17 @@ func (n needs) read(b *pgx.Batch, s *state) {
 		s.tip, err = ledger.ParseTip(size, data)
 		return damaged(err)
 	})
-	each := func(sql string, into []any, found func(), args ...any) {
-		b.Queue(sql, args...).Query(func(rows pgx.Rows) error {
-			_, err := pgx.ForEachRow(rows, into, func() error { found(); return nil })
-			return err
-		})
-	}
 	var text string
 	var seq uint64
 	if len(n.streams) > 0 {
-		each("SELECT s, coalesce((SELECT seq FROM steer.streams WHERE path = s ORDER BY seq DESC LIMIT 1), 0) FROM unnest($1::text[]) s",
-			[]any{&text, &seq}, func() { s.versions[text] = seq }, n.streams)
+		EachRow(b.Queue("SELECT s, coalesce((SELECT seq FROM steer.streams WHERE path = s ORDER BY seq DESC LIMIT 1), 0) FROM unnest($1::text[]) s", n.streams),
+			func() { s.versions[text] = seq }, &text, &seq)
 	}
 	if len(n.bodies) > 0 {
-		each("SELECT sha256 FROM steer.bodies WHERE sha256 = ANY ($1)", []any{&text}, func() { s.bodies[text] = true }, n.bodies)
+		EachRow(b.Queue("SELECT sha256 FROM steer.bodies WHERE sha256 = ANY ($1)", n.bodies), func() { s.bodies[text] = true }, &text)
 	}
 	if len(n.written) > 0 {
-		each(neighbours, []any{&text}, func() { s.live.set(text, true) }, withFolders(n.written), folded(n.written), n.leaving+1)
+		EachRow(b.Queue(neighbours, withFolders(n.written), folded(n.written), n.leaving+1), func() { s.live.set(text, true) }, &text)
 	}
 }
 

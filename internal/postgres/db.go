@@ -194,6 +194,14 @@ func (l *Ledger) Send(ctx context.Context, fill func(*pgx.Batch)) error {
 	return failed(l.db.pool.SendBatch(ctx, b).Close())
 }
 
+// EachRow has each row of a query read into some values, and then calls each.
+func EachRow(q *pgx.QueuedQuery, each func(), into ...any) {
+	q.Query(func(rows pgx.Rows) error {
+		_, err := pgx.ForEachRow(rows, into, func() error { each(); return nil })
+		return err
+	})
+}
+
 // one reads one row. The error wraps pgx.ErrNoRows if there is none.
 func (l *Ledger) one(ctx context.Context, sql string, args []any, into ...any) (err error) {
 	// An error inside a batch would cost the connection its prepared statements.

@@ -65,15 +65,9 @@ type leaf struct {
 }
 
 func (l *Ledger) leaves(ctx context.Context, sql string, args ...any) (all []leaf, err error) {
+	var one leaf
 	err = l.Send(ctx, func(b *pgx.Batch) {
-		b.Queue(sql, args...).Query(func(rows pgx.Rows) error {
-			var one leaf
-			_, err := pgx.ForEachRow(rows, []any{&one.Seq, &one.Payload}, func() error {
-				all = append(all, one)
-				return nil
-			})
-			return err
-		})
+		EachRow(b.Queue(sql, args...), func() { all = append(all, one) }, &one.Seq, &one.Payload)
 	})
 	return all, err
 }

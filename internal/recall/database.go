@@ -75,20 +75,12 @@ func (x *tables) send(ctx context.Context, fill func(*pgx.Batch)) error {
 		// Every tenant's share of a table is guessed alike, and a large one would be sorted on disk.
 		b.Queue("SELECT set_config('enable_bitmapscan', 'off', true)")
 		fill(b)
-		scan(b.Queue("SELECT EXISTS (SELECT FROM steer.recall WHERE epoch = $1 AND upto >= $2)", x.epoch, x.upto), func() {}, &same)
+		postgres.EachRow(b.Queue("SELECT EXISTS (SELECT FROM steer.recall WHERE epoch = $1 AND upto >= $2)", x.epoch, x.upto), func() {}, &same)
 	})
 	if err == nil && !same {
 		return errEmptied
 	}
 	return err
-}
-
-// scan has each row of a query read into some values, and then calls each.
-func scan(q *pgx.QueuedQuery, each func(), into ...any) {
-	q.Query(func(rows pgx.Rows) error {
-		_, err := pgx.ForEachRow(rows, into, func() error { each(); return nil })
-		return err
-	})
 }
 
 // refresh reads the records that have been indexed, or have ended, since it last ran.
@@ -99,11 +91,11 @@ func (x *tables) refresh(ctx context.Context, upto uint64, records int) error {
 	var seq uint64
 	x.records = slices.Grow(x.records, max(0, records-len(x.records)))
 	err := x.send(ctx, func(b *pgx.Batch) {
-		scan(b.Queue("SELECT seq, time, key, thread, length, traits, labels FROM steer.recall_records WHERE n >= $1 AND n < $2 ORDER BY n", len(x.records), records), func() {
+		postgres.EachRow(b.Queue("SELECT seq, time, key, thread, length, traits, labels FROM steer.recall_records WHERE n >= $1 AND n < $2 ORDER BY n", len(x.records), records), func() {
 			r.setLabels(string(labels))
 			x.records = append(x.records, r)
 		}, &r.Seq, &r.Time, &r.key, &r.thread, &r.length, &r.traits, &labels)
-		scan(b.Queue("SELECT seq, n FROM steer.recall_ends WHERE seq > $1 AND seq <= $2", x.upto, upto), func() {
+		postgres.EachRow(b.Queue("SELECT seq, n FROM steer.recall_ends WHERE seq > $1 AND seq <= $2", x.upto, upto), func() {
 			if n < len(x.records) { // else the index was emptied
 				x.records[n].Ended = seq
 			}
@@ -149,7 +141,7 @@ func (x *tables) fetch(ctx context.Context, terms []string) error {
 	var page int
 	var found string
 	return x.send(ctx, func(b *pgx.Batch) {
-		scan(b.Queue("SELECT page, ts_filter(setweight(terms, 'A', $1), '{a}')::text FROM steer.recall_terms", wanted), func() {
+		postgres.EachRow(b.Queue("SELECT page, ts_filter(setweight(terms, 'A', $1), '{a}')::text FROM steer.recall_terms", wanted), func() {
 			for l, position := range positionsIn(found) {
 				if record := page*pageSize + position/countsPerRecord; record < len(x.records) {
 					x.fetched[l] = append(x.fetched[l], posting{uint32(record), uint16(position % countsPerRecord)})
@@ -212,7 +204,7 @@ func (x *tables) Search(ctx context.Context, p Probe) (Pool, error) {
 		if x.space != "" {
 			sql, args = modelProducts, append(args, x.space, len(p.Vector))
 		}
-		err = x.send(ctx, func(b *pgx.Batch) { scan(b.Queue(sql, args...), func() {}, &negated) })
+		err = x.send(ctx, func(b *pgx.Batch) { postgres.EachRow(b.Queue(sql, args...), func() {}, &negated) })
 	}
 	if err != nil {
 		return Pool{}, err

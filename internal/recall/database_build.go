@@ -37,7 +37,7 @@ func (x *tables) catchUp(ctx context.Context) error {
 		var records int
 		err = x.ledger.Send(ctx, func(b *pgx.Batch) {
 			b.Queue("INSERT INTO steer.recall (upto) SELECT 0 WHERE NOT EXISTS (SELECT FROM steer.recall) ON CONFLICT DO NOTHING")
-			scan(b.Queue("SELECT epoch, upto, records FROM steer.recall"), func() {}, &epoch, &upto, &records)
+			postgres.EachRow(b.Queue("SELECT epoch, upto, records FROM steer.recall"), func() {}, &epoch, &upto, &records)
 		})
 		if first {
 			x.epoch = epoch
@@ -102,7 +102,9 @@ const telling = `SELECT array(SELECT generate_series($1::bigint + 1, $2::bigint)
 
 func (s *step) read(ctx context.Context, to uint64) error {
 	var seqs []uint64
-	err := s.send(ctx, func(b *pgx.Batch) { scan(b.Queue(telling, s.upto, to, []byte(verdict.Op)), func() {}, &seqs) })
+	err := s.send(ctx, func(b *pgx.Batch) {
+		postgres.EachRow(b.Queue(telling, s.upto, to, []byte(verdict.Op)), func() {}, &seqs)
+	})
 	if err != nil {
 		return err
 	}
@@ -212,7 +214,7 @@ func (s *step) write(ctx context.Context) error {
 		var part string
 		merged = first / pageSize
 		err := s.send(ctx, func(b *pgx.Batch) {
-			scan(b.Queue("SELECT terms::text FROM steer.recall_terms WHERE page = $1", merged), func() { earlier[merged] = append(earlier[merged], part) }, &part)
+			postgres.EachRow(b.Queue("SELECT terms::text FROM steer.recall_terms WHERE page = $1", merged), func() { earlier[merged] = append(earlier[merged], part) }, &part)
 		})
 		if err != nil {
 			return err
@@ -246,7 +248,7 @@ func (x *tables) Embed(ctx context.Context, e *Endpoint, size int) error {
 	var lacking []uint64
 	sourceOf, met := map[uint64]string{}, map[string]bool{}
 	err := x.send(ctx, func(b *pgx.Batch) {
-		scan(b.Queue(lackingVectors, len(x.records), e.Space(), size), func() {
+		postgres.EachRow(b.Queue(lackingVectors, len(x.records), e.Space(), size), func() {
 			if x.live[n] && !met[source] {
 				lacking, sourceOf[x.records[n].Seq], met[source] = append(lacking, x.records[n].Seq), source, true
 			}
@@ -287,7 +289,7 @@ func Prepare(ctx context.Context, l *postgres.Ledger, settings Settings) error {
 	if settings.Embeddings != nil {
 		goal += " " + settings.Embeddings.Space()
 	}
-	err = l.Send(ctx, func(b *pgx.Batch) { scan(b.Queue("SELECT settled FROM steer.recall"), func() {}, &settled) })
+	err = l.Send(ctx, func(b *pgx.Batch) { postgres.EachRow(b.Queue("SELECT settled FROM steer.recall"), func() {}, &settled) })
 	if err != nil || settled == goal {
 		return err
 	}

@@ -36,7 +36,7 @@ func (in *inquiry) queued(ctx context.Context, seqs []uint64) (g *gist, err erro
 	}
 	var data []byte
 	err = x.send(ctx, func(b *pgx.Batch) {
-		scan(b.Queue("SELECT gist FROM steer.recall_summaries WHERE covers = $1", covers(seqs)), func() {}, &data)
+		postgres.EachRow(b.Queue("SELECT gist FROM steer.recall_summaries WHERE covers = $1", covers(seqs)), func() {}, &data)
 	})
 	if err != nil || json.Unmarshal(data, &g) != nil || g == nil || len(g.Rows) == 0 {
 		return nil, err
@@ -63,7 +63,7 @@ func Summarise(ctx context.Context, l *postgres.Ledger, withholds func(path stri
 	var epoch int64
 	var done uint64
 	err = l.Send(ctx, func(b *pgx.Batch) {
-		scan(b.Queue("SELECT epoch, summarised FROM steer.recall"), func() {}, &epoch, &done)
+		postgres.EachRow(b.Queue("SELECT epoch, summarised FROM steer.recall"), func() {}, &epoch, &done)
 	})
 	if err != nil || done == head.Size {
 		return err
@@ -71,7 +71,7 @@ func Summarise(ctx context.Context, l *postgres.Ledger, withholds func(path stri
 	var name string
 	stands := map[string]bool{} // has a key for each stored summary
 	err = l.Send(ctx, func(b *pgx.Batch) {
-		scan(b.Queue("SELECT covers FROM steer.recall_summaries"), func() { stands[name] = false }, &name)
+		postgres.EachRow(b.Queue("SELECT covers FROM steer.recall_summaries"), func() { stands[name] = false }, &name)
 	})
 	for _, s := range []Searcher{{Reader: memory.Reader{Owner: true}}, {Withholds: withholds}} {
 		if s.Ledger, s.Open = l, Open; err == nil {
