@@ -11,6 +11,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"steersman/internal/exod"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
+	"steersman/internal/text"
 )
 
 // Local is the principal of a caller who needs no token: the user of `steer
@@ -54,7 +56,7 @@ func Nobody() *Principal { return &Principal{Name: Local, LocalDev: true} }
 
 // Digest is the SHA-256 of a token, in hex. Only that is ever stored.
 func Digest(token string) string {
-	return chip.Hash([]byte(token))
+	return text.SHA256(token)
 }
 
 // NewToken returns 32 random bytes as text.
@@ -99,6 +101,8 @@ type roll struct {
 	chain   string // of that row
 	byName  map[string]*Principal
 	byToken map[string]*Principal
+
+	presumed sync.Map // of *Principal to its copy that holds as of this roll
 }
 
 func (r *roll) reduce(row ledger.Row) error {
@@ -151,7 +155,7 @@ func (r *Registry) current(ctx context.Context) (*roll, error) {
 	}
 	for row, err := range r.ledger.Stream(ctx, principalStream, next.version) {
 		if next == old {
-			next = &roll{old.version, old.chain, maps.Clone(old.byName), maps.Clone(old.byToken)}
+			next = &roll{version: old.version, chain: old.chain, byName: maps.Clone(old.byName), byToken: maps.Clone(old.byToken)}
 		}
 		if err == nil {
 			err = next.reduce(row)

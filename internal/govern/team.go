@@ -125,8 +125,12 @@ func (r *Registry) Presume(token string) *Principal {
 	if p == nil || p.Subject != "" || p.Metered {
 		return nil
 	}
+	if known, ok := roll.presumed.Load(p); ok {
+		return known.(*Principal)
+	}
 	presumed := *p
 	presumed.asOf = ledger.Expect{principalStream: roll.version}
+	roll.presumed.Store(p, &presumed)
 	return &presumed
 }
 

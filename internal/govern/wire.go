@@ -106,15 +106,16 @@ type Verdict struct {
 
 // Send writes it as a line of JSON. Most of that is the plan, which is encoded
 // once for all of a perk's claims.
-func (v Verdict) Send(w io.Writer) error {
-	hasPlan := v.Plan != nil
-	v.Plan = nil
-	rest, err := json.Marshal(&v)
+func (v *Verdict) Send(w io.Writer) error {
+	rest, err := json.Marshal(struct {
+		*Verdict
+		Plan *chip.Plan `json:"plan,omitempty"` // hides the verdict's
+	}{Verdict: v})
 	if err != nil {
 		return err
 	}
 	parts := [][]byte{rest, []byte("\n")}
-	if hasPlan {
+	if v.Plan != nil {
 		plan, err := v.perk.PlanJSON()
 		if err != nil {
 			return err

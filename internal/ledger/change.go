@@ -28,16 +28,17 @@ type Change struct {
 
 // Changes lists the streams that r belongs to: its own, then a move's target.
 func (r Row) Changes() []Change {
-	var extra struct{ To, Mode any }
 	switch r.Op {
 	case "put", "create", "str_replace", "insert":
 		return []Change{{r.Path, Written}}
 	case "move", "rename":
+		var extra struct{ To any }
 		_ = json.Unmarshal(r.Extra, &extra) // a move with no target moves nothing
 		if to, _ := extra.To.(string); to != "" && to != r.Path {
 			return []Change{{r.Path, MovedAway}, {to, Written}}
 		}
 	case "delete":
+		var extra struct{ Mode any }
 		if json.Unmarshal(r.Extra, &extra) == nil && extra.Mode == "purge" {
 			return []Change{{r.Path, Purged}}
 		}

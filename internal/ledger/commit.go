@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"math"
 	"runtime"
@@ -199,10 +198,7 @@ func (p *plan) addRow(d *draft, time int64) (_ Row, err error) {
 	}
 	p.verbatim = p.verbatim || d.verbatim != nil
 	p.frames, p.index = append(p.frames, f.raw...), p.with(appendRefs(refs, f, changes, span))
-
-	row := d.Row
-	row.Seq, row.Time, row.PrevChain, row.Chain = f.seq, f.time, hex.EncodeToString(f.prev[:]), hex.EncodeToString(f.chain[:])
-	return row, nil
+	return f.placed(d.Row), nil
 }
 
 // recordFor says which record the pack needs for a row that brings no body, if any.

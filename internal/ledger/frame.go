@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -120,11 +121,18 @@ func (f *frame) parse(payload []byte, scratch *[]byte) error {
 }
 
 func (f *frame) row() Row {
-	return Row{
-		Seq: f.seq, Time: f.time, Actor: unquote(f.actor), Op: unquote(f.op), Path: unquote(f.path),
+	return f.placed(Row{
+		Actor: unquote(f.actor), Op: unquote(f.op), Path: unquote(f.path),
 		ContentSHA256: string(f.content), Extra: bytes.Clone(f.extra),
-		PrevChain: hex.EncodeToString(f.prev[:]), Chain: hex.EncodeToString(f.chain[:]),
-	}
+	})
+}
+
+// placed returns r with f's place in the log.
+func (f *frame) placed(r Row) Row {
+	var digits [2 * hexDigest]byte
+	chains := string(hex.AppendEncode(hex.AppendEncode(digits[:0], f.prev[:]), f.chain[:]))
+	r.Seq, r.Time, r.PrevChain, r.Chain = f.seq, f.time, chains[:hexDigest], chains[hexDigest:]
+	return r
 }
 
 func unquote(field []byte) string {
@@ -181,7 +189,7 @@ func (d *draft) frame(t *tip, time int64) *frame {
 		return f
 	}
 	f := &frame{seq: t.Size + 1, at: t.LogEnd, prev: t.Chain, time: time}
-	p := make([]byte, 0, 320+len(d.Actor)+len(d.Op)+len(d.Path)+len(d.Extra))
+	p := make([]byte, frameHeader, frameHeader+128+2*hexDigest+len(d.ContentSHA256)+len(d.Actor)+len(d.Op)+len(d.Path)+len(d.Extra))
 	p = append(appendString(append(p, `{"actor":`...), d.Actor), `,"chain":"`...)
 	chainAt := len(p)
 	p = appendString(append(p, `","content_sha256":`...), d.ContentSHA256)
@@ -190,10 +198,11 @@ func (d *draft) frame(t *tip, time int64) *frame {
 	p = appendString(append(p, `,"path":`...), d.Path)
 	p = hex.AppendEncode(append(p, `,"prev_chain":"`...), f.prev[:])
 	p = append(strconv.AppendInt(append(p, `","ts_ns":`...), time, 10), '}')
-	f.chain = sha256.Sum256(append(p, f.prev[:]...))
+	f.chain = sha256.Sum256(append(p[frameHeader:], f.prev[:]...))
 
-	f.raw = append(make([]byte, frameHeader, frameHeader+len(p)+hexDigest), p[:chainAt]...)
-	f.raw = append(hex.AppendEncode(f.raw, f.chain[:]), p[chainAt:]...)
+	var chain [hexDigest]byte
+	hex.Encode(chain[:], f.chain[:])
+	f.raw = slices.Insert(p, chainAt, chain[:]...)
 	f.writeHeader()
 	f.leaf = tlog.RecordHash(f.payload())
 	return f

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"bytes"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -20,8 +19,9 @@ import (
 type Draft struct {
 	Row
 	Body     []byte
-	Verbatim bool // another ledger laid it out
-	Purged   bool // its body was erased there
+	Touches  []Change // its Changes
+	Verbatim bool     // another ledger laid it out
+	Purged   bool     // its body was erased there
 
 	draft draft
 }
@@ -29,13 +29,13 @@ type Draft struct {
 // NewDraft holds an entry to the rules of Append that need no log.
 func NewDraft(e Entry) (Draft, error) {
 	d, err := newDraft(e)
-	return Draft{Row: d.Row, Body: d.body, draft: d}, err
+	return Draft{Row: d.Row, Body: d.body, Touches: d.Changes(), draft: d}, err
 }
 
 // LeafDraft holds a leaf to the rules of Extend that need no log.
 func LeafDraft(leaf Leaf) (Draft, error) {
 	d, err := leafDraft(leaf)
-	return Draft{Row: d.Row, Body: d.body, Verbatim: true, Purged: d.purged, draft: d}, err
+	return Draft{Row: d.Row, Body: d.body, Touches: d.Changes(), Verbatim: true, Purged: d.purged, draft: d}, err
 }
 
 // Tip is the end of a log. The zero value is that of an empty one.
@@ -74,9 +74,9 @@ func (t *Tip) Size() uint64 { return t.tip.Size }
 // Head sums the log up.
 func (t *Tip) Head() Head { return t.tip.head() }
 
-// Add lays d out as the next row. Hashes is the row's leaf hash, followed by
-// that of each subtree which it completes.
-func (t *Tip) Add(d *Draft, time int64) (row Row, payload, hashes []byte, err error) {
+// Add lays d out as the next row. To hashes it appends the row's leaf hash, and
+// then that of each subtree which the row completes.
+func (t *Tip) Add(d *Draft, time int64, hashes []byte) (row Row, payload, more []byte, err error) {
 	f, peaks := d.draft.frame(&t.tip, time), t.tip.peaks()
 	hash := f.leaf
 	hashes = append(hashes, hash[:]...)
@@ -87,9 +87,7 @@ func (t *Tip) Add(d *Draft, time int64) (row Row, payload, hashes []byte, err er
 	if _, err := t.tip.add(f); err != nil {
 		return row, nil, nil, fault.Refuse("row %d does not follow from the log's last row: %w", f.seq, ErrConflict)
 	}
-	row = d.Row
-	row.Seq, row.Time, row.PrevChain, row.Chain = f.seq, f.time, hex.EncodeToString(f.prev[:]), hex.EncodeToString(f.chain[:])
-	return row, f.payload(), hashes, nil
+	return f.placed(d.Row), f.payload(), hashes, nil
 }
 
 // ParseRow reads a payload, and holds it to its own chain hash.

@@ -52,7 +52,7 @@ func submit[T any](ctx context.Context, l *Ledger, expect ledger.Expect, items [
 		if r.drafts[i], err = draft(item); err != nil {
 			return nil, err
 		}
-		for _, c := range r.drafts[i].Changes() { // a leaf may have any path, and would fail its whole batch
+		for _, c := range r.drafts[i].Touches { // a leaf may have any path, and would fail its whole batch
 			if len(c.Path) > ledger.MaxPath || !storable(c.Path) || !storable(r.drafts[i].ContentSHA256) {
 				return nil, fault.Input("the row for %.80q cannot be kept in a database: its path is too long, or is not text", c.Path)
 			}
@@ -96,11 +96,14 @@ func (l *Ledger) serve(*request) {
 // size is about how many bytes the request writes.
 func (r *request) size() (n int) {
 	for i := range r.drafts {
-		n += 300 + len(r.drafts[i].Extra) + len(r.drafts[i].Body)
+		n += rowSize(&r.drafts[i]) + len(r.drafts[i].Body)
 	}
 	return n
 }
 
+// rowSize is about how many bytes its payload and hashes have.
+func rowSize(d *ledger.Draft) int { return 400 + len(d.Path) + len(d.Extra) }
+
 func (r *request) purges() bool {
-	return slices.ContainsFunc(r.drafts, func(d ledger.Draft) bool { return d.EffectOn(d.Path) == ledger.Purged })
+	return slices.ContainsFunc(r.drafts, func(d ledger.Draft) bool { return d.Touches[0].Effect == ledger.Purged })
 }

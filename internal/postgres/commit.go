@@ -33,13 +33,16 @@ type state struct {
 type plan struct {
 	was []byte // the tip that it follows
 
-	seqs, streamSeqs       []int64
-	paths, streams         []string
-	payloads, hashes       [][]byte
-	bodily                 []bool
-	bodies                 map[string]*ledger.Draft
-	liveNow                map[string]bool
-	purges, someoneRefused bool
+	seqs, streamSeqs []int64
+	paths, streams   []string
+	// Each row's hashes and then its payload follow one another in blob. As
+	// arrays of their own, they would be copied several times on either side.
+	blob                            []byte
+	starts, hashSizes, payloadSizes []int32
+	bodily                          []bool
+	bodies                          map[string]*ledger.Draft
+	liveNow                         map[string]bool
+	purges, someoneRefused          bool
 }
 
 // commit makes a batch durable. Each request gets its own rows or refusal,
@@ -131,7 +134,7 @@ func needsOf(batch []*request) (n needs) {
 			if n.bodily = n.bodily || bodily(d); d.Body == nil && d.ContentSHA256 != "" {
 				n.bodies = append(n.bodies, d.ContentSHA256)
 			}
-			for _, c := range d.Changes() {
+			for _, c := range d.Touches {
 				if c.Effect == ledger.Written && !d.Verbatim {
 					n.written = append(n.written, c.Path)
 				} else if c.Effect != ledger.Untouched {
@@ -146,7 +149,7 @@ func needsOf(batch []*request) (n needs) {
 }
 
 func bodily(d *ledger.Draft) bool {
-	return d.ContentSHA256 != "" || d.Changes()[0].Effect != ledger.Untouched
+	return d.ContentSHA256 != "" || d.Touches[0].Effect != ledger.Untouched
 }
 
 // read takes the log's lock, and only then reads the rest.
@@ -180,6 +183,13 @@ func (n needs) read(b *pgx.Batch, s *state) {
 // plan judges each request in turn, and moves s past those that pass.
 func (s *state) plan(batch []*request) *plan {
 	p, now := &plan{was: s.tip.Bytes(), bodies: map[string]*ledger.Draft{}, liveNow: map[string]bool{}}, time.Now().UnixNano()
+	size := 0
+	for _, r := range batch {
+		for i := range r.drafts {
+			size += rowSize(&r.drafts[i])
+		}
+	}
+	p.blob = make([]byte, 0, size)
 	for _, r := range batch {
 		if r.rows, r.err = nil, s.admit(r); r.err == nil {
 			r.rows, r.err = s.add(p, r, now)
@@ -203,7 +213,7 @@ func (s *state) admit(r *request) error {
 		if d.Verbatim || !bodily(d) {
 			continue
 		}
-		for _, c := range d.Changes() {
+		for _, c := range d.Touches {
 			if other := s.live.change(c); other != "" {
 				return ledger.Clash(c.Path, other)
 			}
@@ -221,20 +231,22 @@ func (s *state) admit(r *request) error {
 
 // add puts all of a request in the plan, or none.
 func (s *state) add(p *plan, r *request, now int64) ([]ledger.Row, error) {
-	tip, rows, n := s.tip, make([]ledger.Row, len(r.drafts)), len(p.seqs)
+	tip, rows, n, size := s.tip, make([]ledger.Row, len(r.drafts)), len(p.seqs), len(p.blob)
 	for i := range r.drafts {
-		row, payload, hashes, err := tip.Add(&r.drafts[i], now)
+		start := len(p.blob)
+		row, payload, hashed, err := tip.Add(&r.drafts[i], now, p.blob)
 		if err != nil {
-			p.payloads, p.hashes = p.payloads[:n], p.hashes[:n]
+			p.blob, p.starts, p.hashSizes, p.payloadSizes = p.blob[:size], p.starts[:n], p.hashSizes[:n], p.payloadSizes[:n]
 			return nil, err
 		}
-		rows[i], p.payloads, p.hashes = row, append(p.payloads, payload), append(p.hashes, hashes)
+		rows[i], p.blob, p.starts = row, append(hashed, payload...), append(p.starts, int32(start+1))
+		p.hashSizes, p.payloadSizes = append(p.hashSizes, int32(len(hashed)-start)), append(p.payloadSizes, int32(len(payload)))
 	}
 	s.tip = tip
 	for i, row := range rows {
 		d := &r.drafts[i]
 		p.seqs, p.paths, p.bodily = append(p.seqs, int64(row.Seq)), append(p.paths, row.Path), append(p.bodily, bodily(d))
-		for _, c := range row.Changes() {
+		for _, c := range d.Touches {
 			p.streams, p.streamSeqs = append(p.streams, c.Path), append(p.streamSeqs, int64(row.Seq))
 			if _, watched := s.versions[c.Path]; watched {
 				s.versions[c.Path] = row.Seq
@@ -255,17 +267,19 @@ func (s *state) add(p *plan, r *request, now int64) ([]ledger.Row, error) {
 const writeRows = `WITH moved AS (
 	UPDATE steer.logs SET size = $1, tip = $2 WHERE tip = $3 RETURNING tenant
 ), added AS (
-	INSERT INTO steer.rows (tenant, seq, path, payload, hashes, bodily)
-	SELECT tenant, unnest($4::bigint[]), unnest($5::text[]), unnest($6::bytea[]), unnest($7::bytea[]), unnest($8::boolean[]) FROM moved
+	INSERT INTO steer.rows (tenant, seq, path, bodily, hashes, payload)
+	SELECT tenant, seq, path, bodily, substr($12::bytea, start, hashes), substr($12, start + hashes, payload) FROM (
+		SELECT tenant, unnest($4::bigint[]) seq, unnest($5::text[]) path, unnest($6::boolean[]) bodily,
+			unnest($7::int[]) start, unnest($8::int[]) hashes, unnest($9::int[]) payload FROM moved) placed
 ), indexed AS (
-	INSERT INTO steer.streams (tenant, path, seq) SELECT tenant, unnest($9::text[]), unnest($10::bigint[]) FROM moved
+	INSERT INTO steer.streams (tenant, path, seq) SELECT tenant, unnest($10::text[]), unnest($11::bigint[]) FROM moved
 ) SELECT EXISTS (SELECT FROM moved)`
 
 func (p *plan) write(b *pgx.Batch, s *state, won *bool) {
 	if len(p.seqs) == 0 {
 		return
 	}
-	b.Queue(writeRows, s.tip.Size(), s.tip.Bytes(), p.was, p.seqs, p.paths, p.payloads, p.hashes, p.bodily, p.streams, p.streamSeqs).
+	b.Queue(writeRows, s.tip.Size(), s.tip.Bytes(), p.was, p.seqs, p.paths, p.bodily, p.starts, p.hashSizes, p.payloadSizes, p.streams, p.streamSeqs, p.blob).
 		QueryRow(func(row pgx.Row) error { return row.Scan(won) })
 	if len(p.bodies) > 0 {
 		sums := slices.Collect(maps.Keys(p.bodies))

@@ -11,7 +11,8 @@ import (
 // SHA256 returns the hash of data in lower-case hex.
 func SHA256[T string | []byte](data T) string {
 	sum := sha256.Sum256([]byte(data))
-	return hex.EncodeToString(sum[:])
+	var digits [2 * sha256.Size]byte
+	return string(hex.AppendEncode(digits[:0], sum[:]))
 }
 
 // Digest returns the SHA256 of a value's JSON. It panics on what JSON cannot hold.
