@@ -135,9 +135,12 @@ func (s *Skill) drifted() Problem {
 
 // ValidKey reports whether key can name a variable.
 func ValidKey(key string) bool {
-	const digits = "0123456789"
-	return key != "" && !strings.Contains(digits, key[:1]) &&
-		strings.Trim(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"+digits) == ""
+	for i, c := range []byte(key) {
+		if letter := c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'; !letter && (i == 0 || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return key != ""
 }
 
 // SecretKey reports whether key is named as a secret itself, and not as a path to one.

@@ -129,7 +129,7 @@ func (n *Node) Claim(ctx context.Context, p *Principal, c Claim) (*Verdict, erro
 	busy := n.claiming.Add(1) > 1
 	defer n.claiming.Add(-1)
 
-	v := &Verdict{Run: exod.RandomHex(8), Decision: Reject, Traceparent: c.Traceparent, NeedsApprove: []string{}}
+	v := &Verdict{Run: newRunID(), Decision: Reject, Traceparent: c.Traceparent, NeedsApprove: []string{}}
 	skill, perk, terminal := n.resolve(c, busy)
 	if terminal != nil {
 		v.Problems = []Problem{*terminal}

@@ -1,11 +1,15 @@
 package govern
 
 import (
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"io"
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"steersman/internal/chip"
 	"steersman/internal/exod"
@@ -67,6 +71,15 @@ func validTrace(s string) bool {
 	p := strings.Split(s, "-")
 	return len(p) == 4 && p[0] == "00" && isHex(p[1], 32) && isHex(p[2], 16) && isHex(p[3], 2) &&
 		strings.Trim(p[1], "0") != "" && strings.Trim(p[2], "0") != ""
+}
+
+// newRunID starts the runs of one moment alike, so that they lie together in
+// an index, and a commit reads and rewrites few of its pages.
+func newRunID() string {
+	var id [8]byte
+	binary.BigEndian.PutUint16(id[:], uint16(time.Now().UnixMilli()>>6))
+	_, _ = rand.Read(id[2:]) // never fails
+	return hex.EncodeToString(id[:])
 }
 
 // IsRunID reports whether id has the form of a run's id.
