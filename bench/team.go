@@ -20,7 +20,7 @@ func init() { suites["team"] = teamSuite }
 // teamSuite times durable claims on PostgreSQL beside pgbench, on one server with
 // its usual durability. All claims are of one tenant, and so in one chain.
 func teamSuite(b *bench) {
-	server, err := pgtest.New()
+	server, err := pgtest.New("max_connections=400")
 	must(err)
 	defer server.Close()
 	database, err := server.Database()
@@ -43,7 +43,7 @@ func teamSuite(b *bench) {
 		addresses = append(addresses, address)
 	}
 	const round = 15_360
-	for _, clients := range []int{16, 64} {
+	for _, clients := range []int{16, 64, 256} {
 		rivals := []func(int) time.Duration{func(int) time.Duration {
 			out, err := b.command(dir, pgbench, "-n", "-M", "prepared", "-f", script, "-j", "2", "-c", strconv.Itoa(clients), "-t", strconv.Itoa(round/clients), url).CombinedOutput()
 			var rate float64
@@ -65,7 +65,7 @@ func teamSuite(b *bench) {
 				return time.Since(start)
 			})
 		}
-		took := medians(3, rivals...)
+		took := medians(9, rivals...)
 		for nodes := 1; nodes < len(took); nodes++ {
 			share := float64(took[0]) / float64(took[nodes])
 			r := row{fmt.Sprintf("`POST /govern` on PostgreSQL, %d connections, nodes: %d", clients, nodes), fmt.Sprintf("%.0f/s", round/took[nodes].Seconds()),

@@ -151,7 +151,7 @@ func SecretKey(key string) bool {
 func secretWord(key string) bool {
 	key = strings.ToLower(key)
 	has := func(word string) bool { return strings.Contains(key, word) }
-	pair := func(a, b string) bool { return has(a+b) || has(a+"_"+b) || has(a+"-"+b) }
+	pair := func(a, b string) bool { return has(a) && (has(a+b) || has(a+"_"+b) || has(a+"-"+b)) }
 	return slices.ContainsFunc([]string{"password", "passwd", "passphrase", "secret", "token", "credential", "mnemonic", "bearer"}, has) ||
 		pair("seed", "phrase") ||
 		has("key") && slices.ContainsFunc([]string{"api", "access", "private", "priv", "ssh", "gpg", "signing"}, func(a string) bool { return pair(a, "key") })
