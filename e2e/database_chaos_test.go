@@ -191,7 +191,7 @@ func TestTeamLosesNothingWhileNodesAndDatabasesDie(t *testing.T) {
 		must(t, err)
 		d, err := ledger.LeafDraft(ledger.Leaf{Payload: payload})
 		must(t, err)
-		row, _, _, err := tip.Add(&d, 0)
+		row, _, _, err := tip.Add(&d, 0, nil)
 		must(t, err)
 		var extra struct{ Traceparent, Ref string }
 		must(t, json.Unmarshal(row.Extra, &extra))
