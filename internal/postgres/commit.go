@@ -239,8 +239,9 @@ func (s *state) add(p *plan, r *request, now int64) ([]ledger.Row, error) {
 			p.blob, p.starts, p.hashSizes, p.payloadSizes = p.blob[:size], p.starts[:n], p.hashSizes[:n], p.payloadSizes[:n]
 			return nil, err
 		}
-		rows[i], p.blob, p.starts = row, append(hashed, payload...), append(p.starts, int32(start+1))
+		rows[i], p.blob, p.starts = row, hashed, append(p.starts, int32(start+1))
 		p.hashSizes, p.payloadSizes = append(p.hashSizes, int32(len(hashed)-start)), append(p.payloadSizes, int32(len(payload)))
+		p.blob = append(p.blob, payload...)
 	}
 	s.tip = tip
 	for i, row := range rows {
