@@ -22,29 +22,32 @@ func Unchanged(task string, change Change) []evidence.Finding {
 // none (F12). It flags one that has since been exempted from proof (F11). A
 // criterion is followed by its text, its test or its id, since any of them may be edited.
 func Eased(began, now []evidence.Criterion) (findings []evidence.Finding) {
+	type key struct{ id, text, test string }
+	oldTexts, first := map[string]bool{}, map[key]*evidence.Criterion{}
+	for _, was := range began {
+		oldTexts[was.Text] = true
+	}
+	for _, c := range slices.Backward(now) {
+		first[key{id: c.ID, text: c.Text}], first[key{text: c.Text}] = &c, &c
+		for _, test := range c.Tests {
+			first[key{test: test}] = &c
+		}
+		if !oldTexts[c.Text] {
+			first[key{id: c.ID}] = &c
+		}
+	}
 	for _, was := range began {
 		if len(was.Tests) == 0 {
 			continue
 		}
-		i := slices.IndexFunc(now, func(c evidence.Criterion) bool { return c.Text == was.Text && c.ID == was.ID })
-		for _, same := range []func(evidence.Criterion) bool{
-			func(c evidence.Criterion) bool { return c.Text == was.Text },
-			func(c evidence.Criterion) bool { return slices.Contains(c.Tests, was.Tests[0]) },
-			func(c evidence.Criterion) bool {
-				return c.ID == was.ID && !slices.ContainsFunc(began, func(other evidence.Criterion) bool { return other.Text == c.Text })
-			},
-		} {
-			if i < 0 {
-				i = slices.IndexFunc(now, same)
-			}
-		}
+		is := cmp.Or(first[key{id: was.ID, text: was.Text}], first[key{text: was.Text}], first[key{test: was.Tests[0]}], first[key{id: was.ID}])
 		subject, names := "eased "+was.ID, strings.Join(was.Tests, ", ")
 		switch {
-		case i < 0:
+		case is == nil:
 			findings = append(findings, finding("F12", evidence.Refuse, subject, was.Text, "%s named %s when the task was started, and is now gone; put it back", was.ID, names))
-		case len(now[i].Tests) == 0:
+		case len(is.Tests) == 0:
 			findings = append(findings, finding("F12", evidence.Refuse, subject, was.Text, "%s named %s when the task was started, and now names no test; put it back", was.ID, names))
-		case now[i].Keeps && !was.Keeps:
+		case is.Keeps && !was.Keeps:
 			findings = append(findings, finding("F11", evidence.Flag, subject, was.Text, "%s was marked as keeping behaviour after the task was started, so its test need not have failed before", was.ID))
 		}
 	}
