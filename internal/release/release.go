@@ -75,6 +75,8 @@ func (r Request) check() (*url.URL, error) {
 		return nil, fault.Input("a field of a release takes at most %d bytes", maxField)
 	case err != nil || to.Hostname() == "" || to.Scheme != "http" && to.Scheme != "https" || to.User != nil:
 		return nil, fault.Input("--to is an http or https address with no login in it, such as https://tracker.example.com/reports")
+	case strings.Contains("."+to.Hostname(), ".."):
+		return nil, fault.Input("the host %.80q has an empty part", to.Hostname())
 	case !slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodGet, http.MethodDelete}, r.Method):
 		return nil, fault.Input("--method is POST, PUT, PATCH, GET or DELETE")
 	case len(r.Payload) > MaxPayload:

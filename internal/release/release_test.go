@@ -9,6 +9,7 @@ import (
 func FuzzRequest(f *testing.F) {
 	f.Add("https://Tracker.example.com./a%2Fb?c=d#e", []byte(`{"crash":1}`))
 	f.Add("http://[::1]:8080", []byte{})
+	f.Add("http://example.com..", []byte{})
 	f.Add("https://user:word@example.com/", []byte{0xff})
 	f.Fuzz(func(t *testing.T, destination string, payload []byte) {
 		r := Request{Destination: destination, Method: "POST", Payload: payload, Purpose: "p", Exclusions: "e", Handling: "h", Fallback: "f"}
