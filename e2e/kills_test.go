@@ -91,9 +91,9 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		for size in 420 470 500 530 560 590; do
 			while put; do :; done
 			steer doctor
-			mount -o remount,size=${size}k disk
+			mount -o remount,size=${size}k tmpfs disk
 		done
-		mount -o remount,size=9m disk
+		mount -o remount,size=9m tmpfs disk
 		put
 		steer doctor
 		while read -r n seq; do steer memory view facts/$((n % 3)).md --at ${seq#seq=} | cmp - v$n; done <kept

@@ -2,13 +2,14 @@ package chip
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+
+	"steersman/internal/text"
 )
 
 // The files of a skill and of a perk.
@@ -57,11 +58,11 @@ type Perk struct {
 
 	src                Files
 	required, optional []string // its contract's keys
-	planJSON           func() ([]byte, error)
+	planJSON           func() string
 }
 
-// PlanJSON returns the plan's encoding, which must not be changed.
-func (p *Perk) PlanJSON() ([]byte, error) { return p.planJSON() }
+// PlanJSON returns the plan's encoding, on one line.
+func (p *Perk) PlanJSON() string { return p.planJSON() }
 
 type perkList struct {
 	Skill string       `json:"skill"`
@@ -151,7 +152,7 @@ func (s *Skill) parsePerk(entry perkListed) *Perk {
 		}
 	}
 	p.Plan.Wrapper = wrapper(p.Plan.Sequence, p.Contract.Checks.OutputExists)
-	p.PlanSHA, p.planJSON = p.Plan.SHA(), sync.OnceValues(func() ([]byte, error) { return json.Marshal(p.Plan) })
+	p.PlanSHA, p.planJSON = p.Plan.SHA(), sync.OnceValue(func() string { return strings.TrimSpace(text.JSON(p.Plan, "")) })
 	p.required, p.optional = p.Contract.Keys()
 	return p
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"io"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -120,23 +119,20 @@ type Verdict struct {
 // Send writes it as a line of JSON. Most of that is the plan, which is encoded
 // once for all of a perk's claims.
 func (v *Verdict) Send(w io.Writer) error {
-	rest, err := json.Marshal(struct {
+	rest := text.JSON(struct {
 		*Verdict
 		Plan *chip.Plan `json:"plan,omitempty"` // hides the verdict's
-	}{Verdict: v})
-	if err != nil {
-		return err
-	}
-	parts := [][]byte{rest, []byte("\n")}
+	}{Verdict: v}, "")
+	parts := []string{rest}
 	if v.Plan != nil {
-		plan, err := v.perk.PlanJSON()
-		if err != nil {
+		parts = []string{strings.TrimSuffix(rest, "}\n"), `,"plan":`, v.perk.PlanJSON(), "}\n"}
+	}
+	for _, part := range parts {
+		if _, err := io.WriteString(w, part); err != nil {
 			return err
 		}
-		parts = [][]byte{rest[:len(rest)-1], []byte(`,"plan":`), plan, []byte("}\n")}
 	}
-	_, err = (*net.Buffers)(&parts).WriteTo(w)
-	return err
+	return nil
 }
 
 // Message is one frame on the oversight socket, in either direction.
