@@ -12,7 +12,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"text/tabwriter"
 )
 
 // suites maps a name to its measurements. Each file adds its own.
@@ -37,21 +36,20 @@ func main() {
 func runAll(names []string) bool {
 	b := newBench()
 	defer os.RemoveAll(b.root) // the first, which holds the others
+	ok := true
+	fmt.Println("| Work | steer | Beside | Ratio | Target | Holds |\n|---|---|---|---|---|---|")
 	for _, name := range names {
 		log.Printf("measuring %s", name)
 		b = b.anew()
 		suites[name](b)
-	}
-	ok := true
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
-	fmt.Fprintln(w, "| Work\t| steer\t| Beside\t| Ratio\t| Target\t| Holds\t|\n|---\t|---\t|---\t|---\t|---\t|---\t|")
-	for _, r := range b.rows {
-		holds := "yes"
-		if !r.holds {
-			holds, ok = "NO", false
+		for _, r := range b.rows {
+			holds := "yes"
+			if !r.holds {
+				holds, ok = "NO", false
+			}
+			fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", r.work, r.ours, r.beside, r.ratio, r.target, holds)
 		}
-		fmt.Fprintf(w, "| %s\t| %s\t| %s\t| %s\t| %s\t| %s\t|\n", r.work, r.ours, r.beside, r.ratio, r.target, holds)
+		b.rows = nil
 	}
-	must(w.Flush())
 	return ok
 }

@@ -84,6 +84,14 @@ func TestASecondPassByHandIsChargedWithTheFirst(t *testing.T) {
 	w.steer("review").says("+hack", "+- 1.1 The list MAY")
 }
 
+func TestARangeOfNoCommitOrAnEmptyOneVerifies(t *testing.T) {
+	t.Parallel()
+	w := newGated(t, 1)
+	w.steer("verify", "--base", "HEAD").exits(0)
+	w.commit("Change nothing")
+	w.steer("verify", "--base", "base").exits(0)
+}
+
 func TestVerifyNeedsARangeThatItCanTrust(t *testing.T) {
 	t.Parallel()
 	w := onBranch(t, 1)

@@ -31,6 +31,9 @@ func (o *Objects) Changes(ctx context.Context, from, to string) ([]Change, error
 // Touched returns what each of the commits changed against each of its
 // parents, with a rename as a removal and an addition.
 func (o *Objects) Touched(ctx context.Context, commits []string) ([]Change, error) {
+	if len(commits) == 0 {
+		return nil, nil // git would print the empty line back
+	}
 	out, err := o.git.reading([]byte(strings.Join(commits, "\n")+"\n")).
 		run(ctx, "diff-tree", "--stdin", "-r", "-z", "-m", "--no-renames", "--no-commit-id")
 	return parsed(parseChanges, out, err)
