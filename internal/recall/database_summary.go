@@ -14,6 +14,7 @@ import (
 	"steersman/internal/ledger"
 	"steersman/internal/memory"
 	"steersman/internal/postgres"
+	"steersman/internal/verdict"
 )
 
 // covers names a summary by the live rows that it is made from. A reader gets a
@@ -68,6 +69,16 @@ func Summarise(ctx context.Context, l *postgres.Ledger, withholds func(path stri
 	if err != nil || done == head.Size {
 		return err
 	}
+	const mark = "UPDATE steer.recall SET summarised = $1 WHERE epoch = $2"
+	var news []uint64
+	err = l.Send(ctx, func(b *pgx.Batch) {
+		postgres.EachRow(b.Queue(telling, done, head.Size, []byte(verdict.Op)), func() {}, &news)
+	})
+	if err != nil {
+		return err
+	} else if len(news) == 0 && done < head.Size { // claims and principals change no summary
+		return l.Send(ctx, func(b *pgx.Batch) { b.Queue(mark, head.Size, epoch) })
+	}
 	var name string
 	stands := map[string]bool{} // has a key for each stored summary
 	err = l.Send(ctx, func(b *pgx.Batch) {
@@ -84,7 +95,7 @@ func Summarise(ctx context.Context, l *postgres.Ledger, withholds func(path stri
 	}
 	maps.DeleteFunc(stands, func(_ string, stands bool) bool { return stands })
 	return l.Send(ctx, func(b *pgx.Batch) {
-		b.Queue("UPDATE steer.recall SET summarised = $1 WHERE epoch = $2", head.Size, epoch) // first, as a purge locks in this order
+		b.Queue(mark, head.Size, epoch) // first, as a purge locks in this order
 		b.Queue("DELETE FROM steer.recall_summaries WHERE covers = ANY ($1)", slices.Collect(maps.Keys(stands)))
 	})
 }
