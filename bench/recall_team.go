@@ -68,7 +68,7 @@ func recallTeamSuite(b *bench) {
 	}
 	must(all.Wait())
 	what := fmt.Sprintf("%d memories over %d tenants", tenants*perTenant, tenants)
-	b.rows = append(b.rows, row{"Storing and indexing " + what + ", without fsync", fmt.Sprintf("%.0f s", time.Since(began).Seconds()), "", "", "", true})
+	b.rows = append(b.rows, row{"Storing, indexing and summarising " + what + ", without fsync", fmt.Sprintf("%.0f s", time.Since(began).Seconds()), "", "", "", true})
 
 	dir := b.folder("recall-team")
 	tokens := make([]string, tenants)
