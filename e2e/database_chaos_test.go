@@ -191,8 +191,8 @@ func TestTeamLosesNothingWhileNodesAndDatabasesDie(t *testing.T) {
 		must(t, err)
 		d, err := ledger.LeafDraft(ledger.Leaf{Payload: payload})
 		must(t, err)
-		row, _, _, err := tip.Add(&d, 0, nil)
-		must(t, err)
+		must(t, tip.Admit([]ledger.Draft{d}))
+		row, _, _, _ := tip.Add(&d, 0, nil)
 		var extra struct{ Traceparent, Ref string }
 		must(t, json.Unmarshal(row.Extra, &extra))
 		if mark := extra.Traceparent + extra.Ref; recorded[mark] != "" {

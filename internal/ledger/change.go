@@ -76,16 +76,16 @@ func (f *frame) changes() []Change {
 	return Row{Op: string(f.op), Path: unquote(f.path), Extra: f.extra}.Changes()
 }
 
-func checkChanges(r Row) error {
-	for _, c := range r.Changes() {
+func (d *Draft) checkChanges() error {
+	for _, c := range d.Touches {
 		if c.Effect == Untouched {
 			continue
 		}
 		if err := CheckMemoryPath(c.Path); err != nil {
 			return err
 		}
-		if c.Effect == Written && r.ContentSHA256 == "" {
-			return fault.Input("a %s row for %s needs a body", r.Op, r.Path)
+		if c.Effect == Written && d.ContentSHA256 == "" {
+			return fault.Input("a %s row for %s needs a body", d.Op, d.Path)
 		}
 	}
 	return nil

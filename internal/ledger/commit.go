@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"steersman/internal/batch"
-	"steersman/internal/fault"
 )
 
 // maxTenure is how long a busy process keeps the lock before others get a turn.
@@ -25,16 +24,16 @@ type request struct {
 	batch.Call
 	ctx    context.Context
 	expect Expect
-	drafts []draft
+	drafts []Draft
 	rows   []Row
 	err    error
 }
 
 func newRequest(ctx context.Context, expect Expect, entries []Entry) (*request, error) {
-	r := &request{ctx: ctx, expect: expect, drafts: make([]draft, len(entries))}
+	r := &request{ctx: ctx, expect: expect, drafts: make([]Draft, len(entries))}
 	for i, e := range entries {
 		var err error
-		if r.drafts[i], err = newDraft(e); err != nil {
+		if r.drafts[i], err = NewDraft(e); err != nil {
 			return nil, err
 		}
 	}
@@ -113,7 +112,7 @@ func (s *Store) tenure(ctx context.Context) error {
 }
 
 func (r *request) purges() bool {
-	return r.err == nil && slices.ContainsFunc(r.drafts, func(d draft) bool { return d.EffectOn(d.Path) == Purged })
+	return r.err == nil && slices.ContainsFunc(r.drafts, func(d Draft) bool { return d.EffectOn(d.Path) == Purged })
 }
 
 // finishPurges does at once what the next writer would do after a crash here.
@@ -172,46 +171,45 @@ func (p *plan) add(r *request, time int64) (rows []Row, err error) {
 	return rows, nil
 }
 
-func (p *plan) addRow(d *draft, time int64) (_ Row, err error) {
-	changes := d.Changes()
-	if c := changes[len(changes)-1]; c.Effect == Written && d.verbatim == nil {
+func (p *plan) addRow(d *Draft, time int64) (_ Row, err error) {
+	if c := d.Touches[len(d.Touches)-1]; c.Effect == Written && !d.Verbatim() {
 		if err := p.refuseClash(c.Path, d.Path); err != nil {
 			return Row{}, err
 		}
 	}
 	refs := make([]ref, 0, 2)
 	held := kept
-	if d.body == nil {
+	if d.Body == nil {
 		if held, err = p.recordFor(d); err != nil {
 			return Row{}, err
 		}
 	}
 	if held != 0 {
 		refs = append(refs, ref{key: bodyKey(d.sum), seq: p.Size + 1, at: p.packEnd})
-		p.records = appendRecord(p.records, held, p.Size+1, d.sum, d.body)
-		p.packEnd += recordHeader + int64(len(d.body))
+		p.records = appendRecord(p.records, held, p.Size+1, d.sum, d.Body)
+		p.packEnd += recordHeader + int64(len(d.Body))
 	}
-	f := d.frame(&p.tip, time)
-	span, err := p.tip.add(f)
+	f, frames := d.frame(&p.tip, time, p.frames)
+	span, err := p.tip.add(&f)
 	if err != nil {
-		return Row{}, fault.Refuse("row %d does not follow from the log's last row: %w", f.seq, ErrConflict)
+		return Row{}, unlinked(f.seq)
 	}
-	p.verbatim = p.verbatim || d.verbatim != nil
-	p.frames, p.index = append(p.frames, f.raw...), p.with(appendRefs(refs, f, changes, span))
+	p.verbatim = p.verbatim || d.Verbatim()
+	p.frames, p.index = frames, p.with(appendRefs(refs, &f, d.Touches, span))
 	return f.placed(d.Row), nil
 }
 
 // recordFor says which record the pack needs for a row that brings no body, if any.
-func (p *plan) recordFor(d *draft) (holding, error) {
+func (p *plan) recordFor(d *Draft) (holding, error) {
 	if d.ContentSHA256 == "" {
 		return 0, nil
 	}
 	switch r, err := p.last(bodyKey(d.sum), Latest); {
 	case err != nil || r.seq > 0:
 		return 0, err
-	case d.verbatim == nil:
+	case !d.Verbatim():
 		return 0, UnknownBody(d.Row)
-	case d.purged:
+	case d.Purged:
 		return erased, nil
 	}
 	return notKept, nil

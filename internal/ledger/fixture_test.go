@@ -188,9 +188,9 @@ func (f *fixture) aside() (contents []string) {
 func (f *fixture) cyberosPut(path, body string) {
 	var t tip
 	f.with(func(s *Store) { t = must(s.current(f.Context())).tip })
-	d := must(newDraft(Entry{Actor: "cyberos", Op: "put", Path: path, SameBody: fmt.Sprintf("%x", sha256.Sum256([]byte(body)))}))
-	row := d.frame(&t, f.now.UnixNano())
-	must(t.add(row))
+	d := must(NewDraft(Entry{Actor: "cyberos", Op: "put", Path: path, SameBody: fmt.Sprintf("%x", sha256.Sum256([]byte(body)))}))
+	row, _ := d.frame(&t, f.now.UnixNano(), nil)
+	must(t.add(&row))
 	f.write(path, body)
 	f.write(activeFile, f.read(activeFile)+string(row.raw))
 	f.write(headFile, string(binary.LittleEndian.AppendUint64(nil, t.Size)))

@@ -13,8 +13,8 @@ import (
 
 // The figures are those that CyberOS 1.14.0 gave for this row.
 func TestFrameMatchesCyberOS(t *testing.T) {
-	d := draft{Row: Row{Actor: "an", Op: "put", Path: "meta/a.md", Extra: []byte(`{"kind":"fact"}`)}}
-	f := d.frame(&tip{}, 1)
+	d := Draft{Row: Row{Actor: "an", Op: "put", Path: "meta/a.md", Extra: []byte(`{"kind":"fact"}`)}}
+	f, _ := d.frame(&tip{}, 1, nil)
 	got := fmt.Sprintf("%x %x %x", f.raw[:frameHeader], f.chain, f.leaf[:])
 	want := "000000fd" + "dc8dcdb4" + "0000000000000001" + "0000000000000001" +
 		" 761f1d58993e4b4e4b5843202e5efb943ee644351ee1fc4d1cc90c897fcb22f4" +
@@ -46,11 +46,11 @@ func TestCanonicalExtra(t *testing.T) {
 func FuzzRowRoundTrip(f *testing.F) {
 	f.Add(`a","chain":"\`, `,"path":"x`, `{"op":"put","path":"y","x":{"prev_chain":"z","ts_ns":1}}`)
 	f.Fuzz(func(t *testing.T, actor, op, extra string) {
-		d, err := newDraft(Entry{Actor: actor, Op: op, Path: "a", Extra: json.RawMessage(extra)})
+		d, err := NewDraft(Entry{Actor: actor, Op: op, Path: "a", Extra: json.RawMessage(extra)})
 		if err != nil {
 			return
 		}
-		frame := d.frame(&tip{}, -5)
+		frame, _ := d.frame(&tip{}, -5, []byte("an earlier frame"))
 		check(frame.check(new([]byte)))
 		decoded := Row{Seq: 1}
 		check(json.Unmarshal(frame.payload(), &decoded))

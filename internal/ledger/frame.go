@@ -9,14 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/mod/sumdb/tlog"
-
-	"steersman/internal/fault"
 )
 
 const (
@@ -143,69 +138,6 @@ func unquote(field []byte) string {
 		}
 	}
 	return string(field)
-}
-
-// draft is an entry that is fit to append, and lacks only its place in the log.
-type draft struct {
-	Row
-	body []byte
-	sum  digest
-
-	verbatim *frame // as another ledger laid it out
-	purged   bool   // its body was erased there
-}
-
-func newDraft(e Entry) (d draft, err error) {
-	d.Row, d.body = Row{Actor: e.Actor, Op: e.Op, Path: e.Path, ContentSHA256: e.SameBody}, e.Body
-	for _, name := range []string{e.Actor, e.Op} {
-		if strings.TrimSpace(name) == "" || len(name) > MaxName || !utf8.ValidString(name) {
-			return d, fault.Input("a row's actor and op must each be 1 to %d bytes of text, and %.40q is not", MaxName, name)
-		}
-	}
-	if err := checkPath(e.Path); err != nil {
-		return d, err
-	}
-	if d.Extra, err = canonicalExtra(e.Extra); err != nil {
-		return d, fault.Input("the details of a %s row for %s: %w", e.Op, e.Path, err)
-	}
-	switch {
-	case len(e.Body) > MaxBody:
-		return d, fault.Input("the body of a %s row for %s is larger than 64 MiB", e.Op, e.Path)
-	case e.Body != nil:
-		d.sum = sha256.Sum256(e.Body)
-		d.ContentSHA256 = hex.EncodeToString(d.sum[:])
-	case e.SameBody != "":
-		d.sum, _ = parseDigest(e.SameBody) // Append refuses one that names no body
-		d.ContentSHA256 = hex.EncodeToString(d.sum[:])
-	}
-	return d, checkChanges(d.Row)
-}
-
-// frame lays the draft out as the row that follows t.
-func (d *draft) frame(t *tip, time int64) *frame {
-	if f := d.verbatim; f != nil {
-		f.seq, f.at = t.Size+1, t.LogEnd
-		f.writeHeader()
-		return f
-	}
-	f := &frame{seq: t.Size + 1, at: t.LogEnd, prev: t.Chain, time: time}
-	p := make([]byte, frameHeader, frameHeader+128+2*hexDigest+len(d.ContentSHA256)+len(d.Actor)+len(d.Op)+len(d.Path)+len(d.Extra))
-	p = append(appendString(append(p, `{"actor":`...), d.Actor), `,"chain":"`...)
-	chainAt := len(p)
-	p = appendString(append(p, `","content_sha256":`...), d.ContentSHA256)
-	p = append(append(p, `,"extra":`...), d.Extra...)
-	p = appendString(append(p, `,"op":`...), d.Op)
-	p = appendString(append(p, `,"path":`...), d.Path)
-	p = hex.AppendEncode(append(p, `,"prev_chain":"`...), f.prev[:])
-	p = append(strconv.AppendInt(append(p, `","ts_ns":`...), time, 10), '}')
-	f.chain = sha256.Sum256(append(p[frameHeader:], f.prev[:]...))
-
-	var chain [hexDigest]byte
-	hex.Encode(chain[:], f.chain[:])
-	f.raw = slices.Insert(p, chainAt, chain[:]...)
-	f.writeHeader()
-	f.leaf = tlog.RecordHash(f.payload())
-	return f
 }
 
 func (f *frame) writeHeader() {

@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -58,9 +56,9 @@ func Copy(ctx context.Context, to Mirror, from Ledger) (added uint64, err error)
 	}
 	meter, sent, hollow := progress.Start(ctx, "copying the rows", end.Size-have.Size), map[digest]bool{}, map[string]bool{}
 	for payload, err := range from.Leaves(ctx, have.Size) {
-		leaf, d := Leaf{Payload: payload}, draft{}
+		leaf, d := Leaf{Payload: payload}, Draft{}
 		if err == nil {
-			d, err = leafDraft(leaf)
+			d, err = LeafDraft(leaf)
 		}
 		if d.Seq = have.Size + added + uint64(len(batch)) + 1; err == nil && d.ContentSHA256 != "" && !sent[d.sum] {
 			leaf.Body, err = from.Body(ctx, d.Row)
@@ -71,7 +69,7 @@ func Copy(ctx context.Context, to Mirror, from Ledger) (added uint64, err error)
 		if err != nil {
 			return added, fmt.Errorf("reading row %d: %w", d.Seq, err)
 		}
-		for _, c := range d.Changes() {
+		for _, c := range d.Touches {
 			if c.Effect == Written && !sent[d.sum] {
 				hollow[c.Path] = true
 			} else if c.Effect != Untouched {
@@ -93,32 +91,11 @@ func Copy(ctx context.Context, to Mirror, from Ledger) (added uint64, err error)
 	return added, err
 }
 
-// leafDraft is newDraft for a row that is already laid out.
-func leafDraft(leaf Leaf) (d draft, err error) {
-	f := new(frame)
-	switch err = f.parse(leaf.Payload, new([]byte)); {
-	case err != nil:
-	case len(leaf.Payload) > maxPayload-frameHeader || len(leaf.Body) > MaxBody:
-		err = errors.New("it is larger than 64 MiB")
-	case !json.Valid(leaf.Payload):
-		err = errors.New("it is not JSON")
-	}
-	if err != nil {
-		return d, fault.Input("a row to be copied is not sound: %w", err)
-	}
-	f.raw = append(make([]byte, frameHeader, frameHeader+len(leaf.Payload)), leaf.Payload...)
-	d = draft{Row: f.row(), body: leaf.Body, verbatim: f, purged: leaf.Purged}
-	if d.sum, _ = parseDigest(f.content); leaf.Body != nil && sha256.Sum256(leaf.Body) != d.sum {
-		return d, fault.Input("the body of a %s row for %s is not the one that the row names", d.Op, d.Path)
-	}
-	return d, nil
-}
-
 // Extend implements Mirror.
 func (s *Store) Extend(ctx context.Context, leaves ...Leaf) (err error) {
-	r := &request{ctx: ctx, drafts: make([]draft, len(leaves))}
+	r := &request{ctx: ctx, drafts: make([]Draft, len(leaves))}
 	for i, leaf := range leaves {
-		if r.drafts[i], err = leafDraft(leaf); err != nil {
+		if r.drafts[i], err = LeafDraft(leaf); err != nil {
 			return err
 		}
 	}

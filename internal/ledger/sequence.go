@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math/bits"
 	"sync"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -14,29 +13,6 @@ import (
 
 // This file is what a ledger that is kept elsewhere than in files needs to lay
 // out the same rows, chain, tree and checkpoints.
-
-// Draft is a row that is fit to append, and lacks only its place in the log.
-type Draft struct {
-	Row
-	Body     []byte
-	Touches  []Change // its Changes
-	Verbatim bool     // another ledger laid it out
-	Purged   bool     // its body was erased there
-
-	draft draft
-}
-
-// NewDraft holds an entry to the rules of Append that need no log.
-func NewDraft(e Entry) (Draft, error) {
-	d, err := newDraft(e)
-	return Draft{Row: d.Row, Body: d.body, Touches: d.Changes(), draft: d}, err
-}
-
-// LeafDraft holds a leaf to the rules of Extend that need no log.
-func LeafDraft(leaf Leaf) (Draft, error) {
-	d, err := leafDraft(leaf)
-	return Draft{Row: d.Row, Body: d.body, Touches: d.Changes(), Verbatim: true, Purged: d.purged, draft: d}, err
-}
 
 // Tip is the end of a log. The zero value is that of an empty one.
 type Tip struct{ tip tip }
@@ -74,20 +50,29 @@ func (t *Tip) Size() uint64 { return t.tip.Size }
 // Head sums the log up.
 func (t *Tip) Head() Head { return t.tip.head() }
 
-// Add lays d out as the next row. To hashes it appends the row's leaf hash, and
-// then that of each subtree which the row completes.
-func (t *Tip) Add(d *Draft, time int64, hashes []byte) (row Row, payload, more []byte, err error) {
-	f, peaks := d.draft.frame(&t.tip, time), t.tip.peaks()
-	hash := f.leaf
-	hashes = append(hashes, hash[:]...)
-	for level := range bits.TrailingZeros64(^t.tip.Size) {
-		hash = tlog.NodeHash(peaks[len(peaks)-1-level], hash)
-		hashes = append(hashes, hash[:]...)
+// Admit refuses copied rows that do not follow from t, and from one another.
+func (t *Tip) Admit(drafts []Draft) error {
+	last := t.tip.Chain
+	for i := range drafts {
+		f := drafts[i].verbatim
+		if f == nil {
+			continue
+		} else if f.prev != last {
+			return unlinked(t.tip.Size + uint64(i) + 1)
+		}
+		last = f.chain
 	}
-	if _, err := t.tip.add(f); err != nil {
-		return row, nil, nil, fault.Refuse("row %d does not follow from the log's last row: %w", f.seq, ErrConflict)
-	}
-	return f.placed(d.Row), f.payload(), hashes, nil
+	return nil
+}
+
+// Add lays out a draft that Admit has passed as the next row. It appends the
+// payload to data, and after that the row's leaf hash and the hash of each
+// subtree which it completes. The payload is more[start:end].
+func (t *Tip) Add(d *Draft, time int64, data []byte) (row Row, more []byte, start, end int) {
+	f, more := d.frame(&t.tip, time, data)
+	start, end = len(data)+frameHeader, len(more)
+	t.tip.grow(&f, func(_ int, hash tlog.Hash) { more = append(more, hash[:]...) })
+	return f.placed(d.Row), more, start, end
 }
 
 // ParseRow reads a payload, and holds it to its own chain hash.
@@ -128,6 +113,10 @@ func NoRow(seq, size uint64) error {
 // Conflict is the error for a stream that is not at its expected version.
 func Conflict(stream string) error {
 	return fault.Refuse("%s: %w", stream, ErrConflict).Next("try again")
+}
+
+func unlinked(seq uint64) error {
+	return fault.Refuse("row %d does not follow from the log's last row: %w", seq, ErrConflict)
 }
 
 // UnknownBody is the error for a row whose SameBody names nothing.

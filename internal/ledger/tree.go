@@ -36,16 +36,25 @@ func (t *tip) add(f *frame) (span tlog.Hash, err error) {
 	if f.prev != t.Chain {
 		return span, errUnlinked
 	}
-	n, hash := len(t.peaks()), f.leaf
-	for level := range bits.TrailingZeros64(^t.Size) {
-		n--
-		if hash = tlog.NodeHash(t.Peaks[n], hash); level+1 == spanLevel {
+	t.grow(f, func(level int, hash tlog.Hash) {
+		if level == spanLevel {
 			span = hash
 		}
+	})
+	return span, nil
+}
+
+// grow moves t past f, and shows each subtree that f completes, from its leaf up.
+func (t *tip) grow(f *frame, completed func(level int, hash tlog.Hash)) {
+	n, hash := len(t.peaks()), f.leaf
+	completed(0, hash)
+	for level := range bits.TrailingZeros64(^t.Size) {
+		n--
+		hash = tlog.NodeHash(t.Peaks[n], hash)
+		completed(level+1, hash)
 	}
 	t.Peaks[n] = hash
 	t.Size, t.Time, t.Chain, t.LastAt, t.LogEnd = t.Size+1, f.time, f.chain, f.at, f.at+int64(len(f.raw))
-	return span, nil
 }
 
 func (t *tip) root() tlog.Hash { return foldPeaks(t.peaks()) }

@@ -106,7 +106,7 @@ func (s *Store) witnessFolder() error {
 func (w *writer) admit(r *request) error {
 	for _, f := range w.unheld {
 		for _, d := range r.drafts {
-			effect := d.Changes()[0].Effect
+			effect := d.Touches[0].Effect
 			if _, ok := w.unheld[d.Path]; !ok || effect == Untouched || effect == MovedAway {
 				return frozen(damage([]Finding{f}, Unheld))
 			}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"steersman/internal/batch"
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
@@ -102,7 +104,7 @@ func (r *request) size() (n int) {
 }
 
 // rowSize is about how many bytes its payload and hashes have.
-func rowSize(d *ledger.Draft) int { return 400 + len(d.Path) + len(d.Extra) }
+func rowSize(d *ledger.Draft) int { return d.Size() + 2*tlog.HashSize }
 
 func (r *request) purges() bool {
 	return slices.ContainsFunc(r.drafts, func(d ledger.Draft) bool { return d.Touches[0].Effect == ledger.Purged })

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"steersman/internal/fault"
 	"steersman/internal/ledger"
@@ -33,12 +34,13 @@ type state struct {
 type plan struct {
 	was []byte // the tip that it follows
 
-	seqs, streamSeqs []int64
-	paths, streams   []string
-	// Each row's hashes and then its payload follow one another in blob. As
+	paths []string
+	// Each row's payload and then its hashes follow one another in blob. As
 	// arrays of their own, they would be copied several times on either side.
 	blob                            []byte
-	starts, hashSizes, payloadSizes []int32
+	starts, payloadSizes, hashSizes []int32
+	targets                         []string // of moves, which are in two streams
+	targetSeqs                      []int64
 	bodily                          []bool
 	bodies                          map[string]*ledger.Draft
 	liveNow                         map[string]bool
@@ -106,7 +108,7 @@ func (l *Ledger) commitLocked(ctx context.Context, batch []*request, n needs) er
 	if err := conn.SendBatch(ctx, b).Close(); err != nil {
 		return err
 	}
-	if !won && len(p.seqs) > 0 {
+	if !won && len(p.paths) > 0 {
 		return damaged(errors.New("it changed while it was locked"))
 	}
 	if l.left = s.tip.Size(); alone && len(s.versions) <= maxVersions {
@@ -135,7 +137,7 @@ func needsOf(batch []*request) (n needs) {
 				n.bodies = append(n.bodies, d.ContentSHA256)
 			}
 			for _, c := range d.Touches {
-				if c.Effect == ledger.Written && !d.Verbatim {
+				if c.Effect == ledger.Written && !d.Verbatim() {
 					n.written = append(n.written, c.Path)
 				} else if c.Effect != ledger.Untouched {
 					n.leaving++
@@ -183,18 +185,23 @@ func (n needs) read(b *pgx.Batch, s *state) {
 // plan judges each request in turn, and moves s past those that pass.
 func (s *state) plan(batch []*request) *plan {
 	p, now := &plan{was: s.tip.Bytes(), bodies: map[string]*ledger.Draft{}, liveNow: map[string]bool{}}, time.Now().UnixNano()
-	size := 0
+	size, n := 0, 0
 	for _, r := range batch {
 		for i := range r.drafts {
-			size += rowSize(&r.drafts[i])
+			size, n = size+rowSize(&r.drafts[i]), n+1
 		}
 	}
-	p.blob = make([]byte, 0, size)
+	p.blob, p.paths, p.bodily = make([]byte, 0, size), make([]string, 0, n), make([]bool, 0, n)
+	p.starts, p.payloadSizes, p.hashSizes = make([]int32, 0, n), make([]int32, 0, n), make([]int32, 0, n)
 	for _, r := range batch {
-		if r.rows, r.err = nil, s.admit(r); r.err == nil {
-			r.rows, r.err = s.add(p, r, now)
+		if r.rows, r.err = nil, s.admit(r); r.err != nil {
+			p.someoneRefused = true
+			continue
 		}
-		p.someoneRefused = p.someoneRefused || r.err != nil
+		r.rows = make([]ledger.Row, len(r.drafts))
+		for i := range r.drafts {
+			r.rows[i] = s.add(p, &r.drafts[i], now)
+		}
 	}
 	return p
 }
@@ -207,10 +214,10 @@ func (s *state) admit(r *request) error {
 		}
 	}
 	var brought map[string]bool
-	defer s.live.trial()()
+	defer s.live.takeBack()
 	for i := range r.drafts {
 		d := &r.drafts[i]
-		if d.Verbatim || !bodily(d) {
+		if d.Verbatim() || !bodily(d) {
 			continue
 		}
 		for _, c := range d.Touches {
@@ -226,62 +233,54 @@ func (s *state) admit(r *request) error {
 		}
 		brought[d.ContentSHA256] = true
 	}
-	return nil
+	return s.tip.Admit(r.drafts)
 }
 
-// add puts all of a request in the plan, or none.
-func (s *state) add(p *plan, r *request, now int64) ([]ledger.Row, error) {
-	tip, rows, n, size := s.tip, make([]ledger.Row, len(r.drafts)), len(p.seqs), len(p.blob)
-	for i := range r.drafts {
-		start := len(p.blob)
-		row, payload, hashed, err := tip.Add(&r.drafts[i], now, p.blob)
-		if err != nil {
-			p.blob, p.starts, p.hashSizes, p.payloadSizes = p.blob[:size], p.starts[:n], p.hashSizes[:n], p.payloadSizes[:n]
-			return nil, err
+// add puts a row in the plan, and moves s past it.
+func (s *state) add(p *plan, d *ledger.Draft, now int64) ledger.Row {
+	row, blob, start, end := s.tip.Add(d, now, p.blob)
+	p.blob, p.paths, p.bodily = blob, append(p.paths, row.Path), append(p.bodily, bodily(d))
+	p.starts, p.payloadSizes, p.hashSizes = append(p.starts, int32(start+1)), append(p.payloadSizes, int32(end-start)), append(p.hashSizes, int32(len(blob)-end))
+	for i, c := range d.Touches {
+		if i > 0 {
+			p.targets, p.targetSeqs = append(p.targets, c.Path), append(p.targetSeqs, int64(row.Seq))
 		}
-		rows[i], p.blob, p.starts = row, hashed, append(p.starts, int32(start+1))
-		p.hashSizes, p.payloadSizes = append(p.hashSizes, int32(len(hashed)-start)), append(p.payloadSizes, int32(len(payload)))
-		p.blob = append(p.blob, payload...)
-	}
-	s.tip = tip
-	for i, row := range rows {
-		d := &r.drafts[i]
-		p.seqs, p.paths, p.bodily = append(p.seqs, int64(row.Seq)), append(p.paths, row.Path), append(p.bodily, bodily(d))
-		for _, c := range d.Touches {
-			p.streams, p.streamSeqs = append(p.streams, c.Path), append(p.streamSeqs, int64(row.Seq))
-			if _, watched := s.versions[c.Path]; watched {
-				s.versions[c.Path] = row.Seq
-			}
-			if c.Effect != ledger.Untouched {
-				p.liveNow[c.Path], p.purges = c.Effect == ledger.Written, p.purges || c.Effect == ledger.Purged
-				s.live.set(c.Path, c.Effect == ledger.Written)
-			}
+		if _, watched := s.versions[c.Path]; watched {
+			s.versions[c.Path] = row.Seq
 		}
-		if sum := row.ContentSHA256; d.Body != nil || sum != "" && !s.bodies[sum] {
-			p.bodies[sum], s.bodies[sum] = d, true
+		if c.Effect != ledger.Untouched {
+			p.liveNow[c.Path], p.purges = c.Effect == ledger.Written, p.purges || c.Effect == ledger.Purged
+			s.live.set(c.Path, c.Effect == ledger.Written)
 		}
 	}
-	return rows, nil
+	if sum := row.ContentSHA256; d.Body != nil || sum != "" && !s.bodies[sum] {
+		p.bodies[sum], s.bodies[sum] = d, true
+	}
+	return row
 }
 
 // writeRows adds nothing unless the log still ends where the plan starts.
 const writeRows = `WITH moved AS (
 	UPDATE steer.logs SET size = $1, tip = $2 WHERE tip = $3 RETURNING tenant
 ), added AS (
-	INSERT INTO steer.rows (tenant, seq, path, bodily, hashes, payload)
-	SELECT tenant, seq, path, bodily, substr($12::bytea, start, hashes), substr($12, start + hashes, payload) FROM (
-		SELECT tenant, unnest($4::bigint[]) seq, unnest($5::text[]) path, unnest($6::boolean[]) bodily,
-			unnest($7::int[]) start, unnest($8::int[]) hashes, unnest($9::int[]) payload FROM moved) placed
-), indexed AS (
-	INSERT INTO steer.streams (tenant, path, seq) SELECT tenant, unnest($10::text[]), unnest($11::bigint[]) FROM moved
-) SELECT EXISTS (SELECT FROM moved)`
+	INSERT INTO steer.rows (tenant, seq, path, bodily, payload, hashes)
+	SELECT tenant, seq, path, bodily, substr($10::bytea, start, payload), substr($10, start + payload, hashes) FROM (
+		SELECT tenant, generate_series($4::bigint, $1) seq, unnest($5::text[]) path, unnest($6::boolean[]) bodily,
+			unnest($7::int[]) start, unnest($8::int[]) payload, unnest($9::int[]) hashes FROM moved) placed
+	RETURNING tenant, path, seq
+) INSERT INTO steer.streams (tenant, path, seq) SELECT * FROM added`
 
+// write queues the plan's statements. Only a plan that is not bodily may lose, since it has no other.
 func (p *plan) write(b *pgx.Batch, s *state, won *bool) {
-	if len(p.seqs) == 0 {
+	if len(p.paths) == 0 {
 		return
 	}
-	b.Queue(writeRows, s.tip.Size(), s.tip.Bytes(), p.was, p.seqs, p.paths, p.bodily, p.starts, p.hashSizes, p.payloadSizes, p.streams, p.streamSeqs, p.blob).
-		QueryRow(func(row pgx.Row) error { return row.Scan(won) })
+	size := int64(s.tip.Size())
+	b.Queue(writeRows, size, s.tip.Bytes(), p.was, size-int64(len(p.paths))+1, p.paths, p.bodily, p.starts, p.payloadSizes, p.hashSizes, p.blob).
+		Exec(func(tag pgconn.CommandTag) error { *won = tag.RowsAffected() > 0; return nil })
+	if len(p.targets) > 0 {
+		b.Queue("INSERT INTO steer.streams (path, seq) SELECT unnest($1::text[]), unnest($2::bigint[])", p.targets, p.targetSeqs)
+	}
 	if len(p.bodies) > 0 {
 		sums := slices.Collect(maps.Keys(p.bodies))
 		bodies, erased := make([][]byte, len(sums)), make([]bool, len(sums))

@@ -66,14 +66,12 @@ func (l *liveSet) set(path string, live bool) bool {
 	return true
 }
 
-// trial returns what takes back each change from now on.
-func (l *liveSet) trial() (undo func()) {
-	l.undo = nil
-	return func() {
-		for _, undo := range slices.Backward(l.undo) {
-			undo()
-		}
+// takeBack undoes each change since it was last called.
+func (l *liveSet) takeBack() {
+	for _, undo := range slices.Backward(l.undo) {
+		undo()
 	}
+	l.undo = nil
 }
 
 // change applies c, or returns the live memory that its path clashes with.
