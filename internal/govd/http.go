@@ -1,11 +1,11 @@
 package govd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"mime"
 	"net"
 	"net/http"
@@ -27,8 +27,13 @@ import (
 
 type object = map[string]any
 
+const jsonType = "application/json"
+
+// The values of the headers that every answer has. They are shared, and must not be changed.
+var isJSON, noSniff, noStore = []string{jsonType}, []string{"nosniff"}, []string{"no-store"}
+
 func begin(w http.ResponseWriter, status int) {
-	w.Header()["Content-Type"] = []string{"application/json"}
+	w.Header()["Content-Type"] = isJSON
 	w.WriteHeader(status)
 }
 
@@ -63,7 +68,7 @@ func hostname(r *http.Request) string { return (&url.URL{Host: r.Host}).Hostname
 // Sec-Fetch-Site, and a page that has pointed its own name at loopback shows in Host.
 func (s *server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header()["X-Content-Type-Options"], w.Header()["Cache-Control"] = []string{"nosniff"}, []string{"no-store"}
+		w.Header()["X-Content-Type-Options"], w.Header()["Cache-Control"] = noSniff, noStore
 		origin, site, host := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site"), hostname(r)
 		switch {
 		case s.loopback && s.scheme == "http" && !client.Loopback(host) && !slices.Contains(s.advertised, host):
@@ -145,28 +150,31 @@ func decode(data []byte, into any) error {
 		field, _, _ := strings.Cut(wrong.Field, ".")
 		return errors.New("the field " + field + " has the wrong type")
 	}
-	if err != nil || strings.TrimSpace(string(data[:min(len(data), 64)])) == "null" {
+	if err != nil || string(bytes.TrimSpace(data)) == "null" {
 		return errors.New("it is not one JSON object of the protocol")
 	}
 	return nil
 }
 
+var tooLarge = new(http.MaxBytesError)
+
 // receive reads a request's body. If it cannot, it answers the request itself.
 func receive(w http.ResponseWriter, r *http.Request, into any) bool {
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		complain(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != jsonType {
+		complain(w, http.StatusUnsupportedMediaType, "Content-Type must be "+jsonType)
 		return false
 	}
-	var data []byte
-	err := error(&http.MaxBytesError{})
+	data := text.Borrow()
+	defer data.Return()
+	err := error(tooLarge)
 	if r.ContentLength <= maxBody {
-		data, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+		_, err = data.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody))
 	}
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		complain(w, http.StatusRequestEntityTooLarge, "a request holds at most 1 MiB")
 	} else if err != nil {
 		complain(w, http.StatusRequestTimeout, "the request did not arrive whole within "+sendTime.String())
-	} else if err = decode(data, into); err != nil {
+	} else if err = decode(data.Bytes(), into); err != nil {
 		complain(w, http.StatusBadRequest, err.Error())
 	}
 	return err == nil

@@ -119,20 +119,23 @@ type Verdict struct {
 // Send writes it as a line of JSON. Most of that is the plan, which is encoded
 // once for all of a perk's claims.
 func (v *Verdict) Send(w io.Writer) error {
-	rest := text.JSON(struct {
+	line := text.Borrow()
+	defer line.Return()
+	err := text.WriteJSON(line, struct {
 		*Verdict
 		Plan *chip.Plan `json:"plan,omitempty"` // hides the verdict's
 	}{Verdict: v}, "")
-	parts := []string{rest}
-	if v.Plan != nil {
-		parts = []string{strings.TrimSuffix(rest, "}\n"), `,"plan":`, v.perk.PlanJSON(), "}\n"}
+	if err != nil {
+		return err
 	}
-	for _, part := range parts {
-		if _, err := io.WriteString(w, part); err != nil {
-			return err
+	if v.Plan != nil {
+		line.Truncate(line.Len() - len("}\n"))
+		for _, part := range [...]string{`,"plan":`, v.perk.PlanJSON(), "}\n"} {
+			line.WriteString(part)
 		}
 	}
-	return nil
+	_, err = line.WriteTo(w)
+	return err
 }
 
 // Message is one frame on the oversight socket, in either direction.

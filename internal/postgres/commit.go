@@ -34,6 +34,7 @@ type state struct {
 type plan struct {
 	was []byte // the tip that it follows
 
+	seqs  []int64
 	paths []string
 	// Each row's payload and then its hashes follow one another in blob. As
 	// arrays of their own, they would be copied several times on either side.
@@ -191,7 +192,7 @@ func (s *state) plan(batch []*request) *plan {
 			size, n = size+rowSize(&r.drafts[i]), n+1
 		}
 	}
-	p.blob, p.paths, p.bodily = make([]byte, 0, size), make([]string, 0, n), make([]bool, 0, n)
+	p.blob, p.seqs, p.paths, p.bodily = make([]byte, 0, size), make([]int64, 0, n), make([]string, 0, n), make([]bool, 0, n)
 	p.starts, p.payloadSizes, p.hashSizes = make([]int32, 0, n), make([]int32, 0, n), make([]int32, 0, n)
 	for _, r := range batch {
 		if r.rows, r.err = nil, s.admit(r); r.err != nil {
@@ -239,7 +240,7 @@ func (s *state) admit(r *request) error {
 // add puts a row in the plan, and moves s past it.
 func (s *state) add(p *plan, d *ledger.Draft, now int64) ledger.Row {
 	row, blob, start, end := s.tip.Add(d, now, p.blob)
-	p.blob, p.paths, p.bodily = blob, append(p.paths, row.Path), append(p.bodily, bodily(d))
+	p.blob, p.seqs, p.paths, p.bodily = blob, append(p.seqs, int64(row.Seq)), append(p.paths, row.Path), append(p.bodily, bodily(d))
 	p.starts, p.payloadSizes, p.hashSizes = append(p.starts, int32(start+1)), append(p.payloadSizes, int32(end-start)), append(p.hashSizes, int32(len(blob)-end))
 	for i, c := range d.Touches {
 		if i > 0 {
@@ -259,24 +260,23 @@ func (s *state) add(p *plan, d *ledger.Draft, now int64) ledger.Row {
 	return row
 }
 
-// writeRows adds nothing unless the log still ends where the plan starts.
+// writeRows adds nothing unless the log still ends where the plan starts. With
+// generate_series for the seqs, PostgreSQL would plan it anew for each commit.
 const writeRows = `WITH moved AS (
 	UPDATE steer.logs SET size = $1, tip = $2 WHERE tip = $3 RETURNING tenant
 ), added AS (
 	INSERT INTO steer.rows (tenant, seq, path, bodily, payload, hashes)
 	SELECT tenant, seq, path, bodily, substr($10::bytea, start, payload), substr($10, start + payload, hashes) FROM (
-		SELECT tenant, generate_series($4::bigint, $1) seq, unnest($5::text[]) path, unnest($6::boolean[]) bodily,
+		SELECT tenant, unnest($4::bigint[]) seq, unnest($5::text[]) path, unnest($6::boolean[]) bodily,
 			unnest($7::int[]) start, unnest($8::int[]) payload, unnest($9::int[]) hashes FROM moved) placed
-	RETURNING tenant, path, seq
-) INSERT INTO steer.streams (tenant, path, seq) SELECT * FROM added`
+) INSERT INTO steer.streams (tenant, path, seq) SELECT tenant, unnest($5), unnest($4) FROM moved`
 
 // write queues the plan's statements. Only a plan that is not bodily may lose, since it has no other.
 func (p *plan) write(b *pgx.Batch, s *state, won *bool) {
 	if len(p.paths) == 0 {
 		return
 	}
-	size := int64(s.tip.Size())
-	b.Queue(writeRows, size, s.tip.Bytes(), p.was, size-int64(len(p.paths))+1, p.paths, p.bodily, p.starts, p.payloadSizes, p.hashSizes, p.blob).
+	b.Queue(writeRows, s.tip.Size(), s.tip.Bytes(), p.was, p.seqs, p.paths, p.bodily, p.starts, p.payloadSizes, p.hashSizes, p.blob).
 		Exec(func(tag pgconn.CommandTag) error { *won = tag.RowsAffected() > 0; return nil })
 	if len(p.targets) > 0 {
 		b.Queue("INSERT INTO steer.streams (path, seq) SELECT unnest($1::text[]), unnest($2::bigint[])", p.targets, p.targetSeqs)
