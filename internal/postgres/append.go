@@ -18,7 +18,10 @@ const (
 	// maxBatch is the size, in bytes, from which no more appends join a commit.
 	maxBatch = 8 << 20
 	// enough appends outweigh what a commit itself costs, so it waits for no more.
-	enough = 24
+	enough = 16
+	// maxGather bounds the wait for them. Callers take a few times as long as
+	// their commit to come back, and a wait that ends first splits them unevenly.
+	maxGather = 2 * time.Millisecond
 )
 
 // Stats counts what this process has done in the database, over all tenants.
@@ -91,7 +94,7 @@ func (l *Ledger) serve(*request) {
 		stats.Rows.Add(int64(len(r.rows)))
 	}
 	if l.queue.Answer(batch) {
-		l.queue.Gather(enough, min(took, 2*time.Millisecond))
+		l.queue.Gather(enough, min(4*took, maxGather))
 	}
 }
 
