@@ -19,6 +19,9 @@ const (
 	maxBatch = 8 << 20
 	// enough appends outweigh what a commit itself costs, so it waits for no more.
 	enough = 16
+	// enoughLocked is the same for a commit that takes the lock: that one needs
+	// two round trips, and holds up the other nodes for both.
+	enoughLocked = 64
 	// maxGather bounds the wait for them. Callers take a few times as long as
 	// their commit to come back, and a wait that ends first splits them unevenly.
 	maxGather = 2 * time.Millisecond
@@ -93,8 +96,12 @@ func (l *Ledger) serve(*request) {
 		}
 		stats.Rows.Add(int64(len(r.rows)))
 	}
+	want := enough
+	if l.last == nil {
+		want = enoughLocked
+	}
 	if l.queue.Answer(batch) {
-		l.queue.Gather(enough, min(4*took, maxGather))
+		l.queue.Gather(want, min(4*took, maxGather))
 	}
 }
 
