@@ -90,9 +90,10 @@ func (b *bench) serve(dir string, flags ...string) (address string, process int,
 	return strings.TrimPrefix(at.URL, "http://"), node.Process.Pid, func() { must(cmp.Or(node.Process.Signal(syscall.SIGTERM), node.Wait())) }
 }
 
+const claimBody = `{"skill":"general:fs","perk":"find_large","var_keys":["SEARCH_DIR","MIN_SIZE"]}`
+
 func claimRequest(address, token string) string {
-	const body = `{"skill":"general:fs","perk":"find_large","var_keys":["SEARCH_DIR","MIN_SIZE"]}`
-	return fmt.Sprintf("POST /govern HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", address, token, len(body), body)
+	return fmt.Sprintf("POST /govern HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", address, token, len(claimBody), claimBody)
 }
 
 // load sends a request n times in all, and returns how long it took. Each reply must be a 200.

@@ -32,6 +32,8 @@ func teamSuite(b *bench) {
 	must(server.Exec(database, "CREATE TABLE plain (id bigserial PRIMARY KEY, payload text); ALTER TABLE plain OWNER TO steer"))
 	script := filepath.Join(dir, "insert.sql")
 	b.write(script, "INSERT INTO plain (payload) VALUES ('"+strings.Repeat("x", 600)+"');\n")
+	claim := filepath.Join(dir, "claim.lua")
+	b.write(claim, "wrk.method, wrk.body = 'POST', '"+claimBody+"'\n")
 
 	out, err := b.command(dir, b.steer, "principal", "add", "load", "--rate", "0", "--tenant", "bench", "--database", url).Output()
 	must(err)
@@ -43,16 +45,24 @@ func teamSuite(b *bench) {
 		addresses = append(addresses, address)
 	}
 	const round = 15_360
-	for _, clients := range []int{16, 64, 256} {
-		rivals := []func(int) time.Duration{func(int) time.Duration {
-			out, err := b.command(dir, pgbench, "-n", "-M", "prepared", "-f", script, "-j", "2", "-c", strconv.Itoa(clients), "-t", strconv.Itoa(round/clients), url).CombinedOutput()
-			var rate float64
-			_, after, _ := strings.Cut(string(out), "tps = ")
-			if _, scanErr := fmt.Sscan(after, &rate); cmp.Or(err, scanErr) != nil {
-				log.Panicf("pgbench: %v\n%s", err, out)
+	// rated runs a program that prints its rate after a label, and gives the time of a round at that rate.
+	rated := func(label, program string, args ...string) func(int) time.Duration {
+		return func(int) time.Duration {
+			data, err := b.command(dir, program, args...).CombinedOutput()
+			out, rate := string(data), 0.0
+			_, after, _ := strings.Cut(out, label)
+			if _, scanErr := fmt.Sscan(after, &rate); cmp.Or(err, scanErr) != nil || strings.Contains(out, "Non-2xx") || strings.Contains(out, "Socket errors") {
+				log.Panicf("%s: %v\n%s", program, err, out)
 			}
 			return time.Duration(round / rate * float64(time.Second))
-		}}
+		}
+	}
+	for _, clients := range []int{16, 64, 256} {
+		rivals := []func(int) time.Duration{
+			rated("tps = ", pgbench, "-n", "-M", "prepared", "-f", script, "-j", "2", "-c", strconv.Itoa(clients), "-t", strconv.Itoa(round/clients), url),
+			rated("Requests/sec:", "wrk", "-t", "2", "-c", strconv.Itoa(clients), "-d", "1s", "-s", claim,
+				"-H", "Authorization: Bearer "+token, "-H", "Content-Type: application/json", "http://"+addresses[0]+"/govern"),
+		}
 		for nodes := 1; nodes <= len(addresses); nodes++ {
 			rivals = append(rivals, func(int) time.Duration {
 				var all sync.WaitGroup
@@ -66,11 +76,11 @@ func teamSuite(b *bench) {
 			})
 		}
 		took := medians(9, rivals...)
-		for nodes := 1; nodes < len(took); nodes++ {
-			share := float64(took[0]) / float64(took[nodes])
-			r := row{fmt.Sprintf("`POST /govern` on PostgreSQL, %d connections, nodes: %d", clients, nodes), fmt.Sprintf("%.0f/s", round/took[nodes].Seconds()),
+		for i, how := range []string{"1 node, from `wrk`", "1 node", "2 nodes", "3 nodes"} {
+			share := float64(took[0]) / float64(took[i+1])
+			r := row{fmt.Sprintf("`POST /govern`, %d connections, %s", clients, how), fmt.Sprintf("%.0f/s", round/took[i+1].Seconds()),
 				fmt.Sprintf("`pgbench` inserts %.0f/s", round/took[0].Seconds()), fmt.Sprintf("%.2f of it", share), "", true}
-			if nodes == 1 {
+			if strings.HasPrefix(how, "1 node") {
 				r.target, r.holds = "all of it", share >= 1
 			}
 			b.rows = append(b.rows, r)
