@@ -43,11 +43,14 @@ func runAll(names []string) bool {
 		b = b.anew()
 		suites[name](b)
 		for _, r := range b.rows {
-			holds := "yes"
-			if !r.holds {
+			target, holds := r.target, "yes"
+			switch {
+			case target == "":
+				target, holds = "none", ""
+			case !r.holds:
 				holds, ok = "NO", false
 			}
-			fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", r.work, r.ours, r.beside, r.ratio, r.target, holds)
+			fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", r.work, r.ours, r.beside, r.ratio, target, holds)
 		}
 		b.rows = nil
 	}

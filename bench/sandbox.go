@@ -44,7 +44,7 @@ func sandboxSuite(b *bench) {
 		work := fmt.Sprintf("`sandbox -- true`, %d files", files)
 		b.faster(work, took[0], "srt", took[1], 20)
 		b.faster(work, took[0], "Codex", took[2], 2.5)
-		b.rows = append(b.rows, row{work, ms(took[0]), "bwrap " + ms(took[3]), fmt.Sprintf("%.2f×", float64(took[0])/float64(took[3])), "none", true})
+		b.rows = append(b.rows, row{work, ms(took[0]), "bwrap " + ms(took[3]), fmt.Sprintf("%.2f×", float64(took[0])/float64(took[3])), "", true})
 	}
 }
 
